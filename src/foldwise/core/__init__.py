@@ -1,0 +1,1 @@
+"""What every other package shares: params, paths, errors, metrics and storage."""

@@ -1,0 +1,156 @@
+"""Dataclasses and arrays as plain data: a folder with a JSON manifest and one file of raw arrays.
+
+Loading builds only the classes marked `@stored`, so it never runs code from the files. The arrays' file
+is named after its content and the manifest is written last, so a save replaces an earlier one atomically.
+"""
+
+import dataclasses
+import hashlib
+import json
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.files import atomic, read_json, write_text
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+_ALIGNMENT = 16
+
+T = TypeVar("T")
+_CLASSES: dict[str, type] = {}
+_TAGS: dict[type, str] = {}
+
+
+def stored(tag: str) -> Callable[[type[T]], type[T]]:
+    """Let a dataclass be saved. Its tag and field names are part of the saved format.
+
+    Fields hold None, booleans, numbers, strings, numeric arrays, other stored dataclasses, and lists,
+    tuples or dicts of these.
+    """
+
+    def register(cls: type[T]) -> type[T]:
+        _CLASSES[tag], _TAGS[cls] = cls, tag
+        return cls
+
+    return register
+
+
+def save(content: Any, folder: Path) -> None:
+    packer = _Packer()
+    tree = packer.pack(content)
+    arrays = f"arrays-{packer.hash.hexdigest()}.bin"
+    with atomic(folder / arrays) as partial, partial.open("wb") as file:
+        file.writelines(packer.pieces)
+    manifest = {"format": FORMAT, "digest": _digest(tree, arrays), "arrays": arrays, "content": tree}
+    write_text(folder / MANIFEST, json.dumps(manifest, separators=(",", ":")))
+    for stale in [*folder.glob("arrays-*.bin"), *folder.glob(".*.partial.*")]:
+        if stale.name != arrays:
+            stale.unlink(missing_ok=True)
+
+
+def load(folder: Path, kind: type[T]) -> T:
+    if not (folder / MANIFEST).is_file():
+        raise FoldwiseError(f"{folder} has no {MANIFEST}. Run `dvc repro`, or check the path.")
+    try:
+        content = _read(folder)
+    except FoldwiseError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise FoldwiseError(f"{folder} is damaged ({error}). Restore it, or run `dvc repro`.") from error
+    if not isinstance(content, kind):
+        raise FoldwiseError(f"{folder} holds a {type(content).__name__}, not a {kind.__name__}.")
+    return content
+
+
+def digest(content: Any) -> str:
+    """A name for the content: equal content has an equal digest, in any process."""
+    packer = _Packer()
+    tree = packer.pack(content)
+    return _digest(tree, packer.hash.hexdigest())
+
+
+def saved_digest(folder: Path) -> str:
+    """A name for a saved folder's content, read from its manifest."""
+    return read_json(folder / MANIFEST)["digest"]
+
+
+def _digest(tree: Any, arrays: str) -> str:
+    return hashlib.sha256(json.dumps([tree, arrays]).encode()).hexdigest()[:32]
+
+
+def _read(folder: Path) -> Any:
+    manifest = read_json(folder / MANIFEST)
+    if manifest["format"] > FORMAT:
+        raise FoldwiseError(
+            f"{folder} was saved by a newer foldwise (format {manifest['format']}; this one reads up to "
+            f"{FORMAT}). Upgrade foldwise."
+        )
+    if manifest["digest"] != _digest(manifest["content"], manifest["arrays"]):
+        raise ValueError("the manifest does not match its checksum")
+    blob = np.fromfile(folder / Path(manifest["arrays"]).name, dtype=np.uint8)
+    if manifest["arrays"] != f"arrays-{hashlib.sha256(blob.data).hexdigest()}.bin":
+        raise ValueError("the arrays do not match their checksum")
+    return _unpack(manifest["content"], blob)
+
+
+class _Packer:
+    """Turns content into a JSON tree, and collects the bytes of each distinct array once."""
+
+    def __init__(self) -> None:
+        self.pieces: list[Any] = []
+        self.hash = hashlib.sha256()
+        self._offsets: dict[bytes, int] = {}
+        self._size = 0
+
+    def pack(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"$": "float", "value": str(value)}
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if isinstance(value, list):
+            return [self.pack(item) for item in value]
+        if isinstance(value, tuple):
+            return {"$": "tuple", "items": self.pack(list(value))}
+        if isinstance(value, dict):
+            return {"$": "dict", "keys": self.pack(list(value)), "values": self.pack(list(value.values()))}
+        if isinstance(value, np.ndarray):
+            return {"$": "array", "type": value.dtype.str, "shape": value.shape, "at": self._place(value)}
+        fields = {field.name: self.pack(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        return {"$": _TAGS[type(value)], **fields}
+
+    def _place(self, array: np.ndarray) -> int:
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+        key = hashlib.sha256(data).digest()
+        if key not in self._offsets:
+            self._offsets[key] = self._size
+            for piece in (data, bytes(-len(data) % _ALIGNMENT)):
+                self.pieces.append(piece)
+                self.hash.update(piece)
+                self._size += len(piece)
+        return self._offsets[key]
+
+
+def _unpack(node: Any, blob: np.ndarray) -> Any:
+    if isinstance(node, list):
+        return [_unpack(item, blob) for item in node]
+    if not isinstance(node, dict):
+        return node
+    fields = {name: _unpack(value, blob) for name, value in node.items() if name != "$"}
+    match node["$"]:
+        case "float":
+            return float(fields["value"])
+        case "tuple":
+            return tuple(fields["items"])
+        case "dict":
+            return dict(zip(fields["keys"], fields["values"], strict=True))
+        case "array":
+            shape = fields["shape"]
+            return np.frombuffer(blob.data, fields["type"], math.prod(shape), fields["at"]).reshape(shape)
+    return _CLASSES[node["$"]](**fields)

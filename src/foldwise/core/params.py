@@ -1,0 +1,186 @@
+"""The keys of params.yaml, with their defaults and meanings. docs/params.md is generated from them."""
+
+import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+FAMILIES = (
+    *("linear", "forest", "booster", "lightgbm", "xgboost"),
+    *("tree", "naive_bayes", "bayes_net", "svm", "mlp", "hist_boosting", "catboost"),
+)
+
+ColumnKind = Literal["number", "category", "boolean", "date", "text", "identifier"]
+MetricName = Literal[
+    "log_loss", "roc_auc", "average_precision", "brier", "accuracy", "balanced_accuracy", "f1",
+    "rmse", "mae", "r2", "wape", "poisson", "pinball",
+]  # fmt: skip
+CheckName = Literal[
+    "target_copy", "leaky_column", "duplicate_rows", "repeated_entity", "time_order", "constant_column",
+    "empty_column", "imbalance", "rare_class", "missing_target", "schema_change",
+]  # fmt: skip
+CalibrationMethod = Literal["none", "temperature", "sigmoid", "isotonic"]
+Effort = Literal["quick", "standard", "thorough"]
+
+
+def _as_text(value: Any) -> Any:
+    """YAML reads a name such as 2024 or a day such as 2024-01-31 as something other than text."""
+    return str(value) if isinstance(value, int | float | datetime.date) else value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Names = Annotated[list[Text], BeforeValidator(_as_list)]
+Value = bool | int | float | Text
+Values = Annotated[list[Value], BeforeValidator(_as_list)]
+
+
+def key(default: Any, meaning: str, **limits: Any) -> Any:
+    return Field(default, description=meaning, **limits)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_takes_defaults(cls, value: Any) -> Any:
+        return {} if value is None else value
+
+
+class ColumnParams(Section):
+    type: ColumnKind | None = key(None, "Overrides the inferred type.")
+    format: str | None = key(None, "A date's pattern, such as `%d/%m/%Y`, or `1,234.5` or `1.234,5`.")
+    min: float | Text | None = key(None, "The lowest allowed number or date.")
+    max: float | Text | None = key(None, "The highest allowed number or date.")
+    allowed: Values | None = key(None, "The only values that may occur.")
+    nullable: bool = key(True, "Whether a cell may be blank.")
+    unique: bool = key(False, "Whether every value must differ.")
+    missing: Values = key([], "Markers that mean a blank, such as `-200`.")
+    monotone: Literal["increasing", "decreasing"] | None = key(
+        None, "The prediction, or the positive class's probability, only moves this way as the column rises."
+    )
+
+
+class DataParams(Section):
+    path: str = key(..., "The table: a file, or a folder of parts.")
+    target: Text = key(..., "The column to predict.")
+    task: Literal["auto", "binary", "multiclass", "regression"] = key("auto", "The kind of target.")
+    positive: Value = key("auto", "The label that counts as yes. `auto`: true, yes or 1, else the rarer one.")
+    weight: Text | None = key(None, "A column of row weights, for every fit and score.")
+    ignore: Names = key([], "Columns to keep out of the model.")
+    features: Names | None = key(None, "The only columns that the model may use.")
+    test_path: str | None = key(None, "Your own test rows, in place of `split.test_size`.")
+    encoding: str | None = key(None, "The file's text encoding, such as `cp1250`. Detected if null.")
+    header: Annotated[int, Field(ge=1)] | list[Text] | None = key(
+        None, "The header's row number, or the column names of a file that has no header."
+    )
+    sheet: Text | None = key(None, "The sheet of an Excel workbook.")
+    columns: dict[Text, ColumnParams] = key({}, "The contract, by column name.")
+
+
+class SplitParams(Section):
+    test_size: float = key(0.2, "Share of the rows for the final test; 0 trains on all rows.", ge=0, lt=1)
+    folds: Annotated[int, Field(ge=2, le=200)] | Literal["leave_one_out"] = key(
+        5, "Cross-validation folds, or `leave_one_out` for up to 200 rows."
+    )
+    repeats: int = key(1, "Times to repeat the cross-validation with new folds.", ge=1, le=20)
+    shuffle: bool = key(True, "False cuts the folds and the test rows in the file's order.")
+    group: Text | None = key(None, "A column whose values each stay on one side of every split.")
+    time: Text | None = key(None, "A date or number column: train on the past, test on the future.")
+    gap: float = key(0, "Time left out before each scored period: days, or the column's own unit.", ge=0)
+    test_from: float | Text | None = key(None, "The test period's first date, in place of `test_size`.")
+    seed: int = key(0, "Fixes every random choice.")
+
+
+class ChecksParams(Section):
+    fail_on: list[CheckName] = key(["target_copy"], "The checks that stop the run.")
+
+
+class PolynomialParams(Section):
+    degree: int = key(2, "The highest degree of a product. 1: no products, ratios or splines.", ge=1, le=5)
+    max_terms: int = key(24, "The most engineered terms that a recipe keeps.", ge=1, le=500)
+
+
+class CategoricalParams(Section):
+    encoding: Literal["auto", "one_hot", "count", "target"] = key(
+        "auto", "`auto`: one-hot for few levels, target and count encoding for many."
+    )
+
+
+class FeatureParams(Section):
+    polynomial: PolynomialParams = PolynomialParams()
+    categorical: CategoricalParams = CategoricalParams()
+    kmeans: int = key(0, "Adds the distances to this many k-means centres.", ge=0, le=256)
+    mixture: int = key(0, "Adds the memberships of this many Gaussian components.", ge=0, le=64)
+    autoencoder: int = key(0, "Adds an autoencoder's code of this size, and its error.", ge=0, le=64)
+
+
+class SearchParams(Section):
+    metric: Literal["auto", MetricName] = key("auto", "What to optimise. `auto`: `log_loss` or `rmse`.")
+    quantile: float = key(0.5, "The quantile that `metric: pinball` aims at.", gt=0, lt=1)
+    effort: Effort = key("standard", "How much work the searches do.")
+    strategy: Literal["random", "grid", "bayesian"] = key("random", "How trials are drawn.")
+    max_seconds: float | None = key(None, "Ends each family's search early. Not reproducible.", gt=0)
+    reuse: str | None = key(None, "A saved model to refit on today's data, in place of a search.")
+
+
+class FamilyParams(Section):
+    trials: int | None = key(None, "The number of trials. Null leaves it to `search.effort`.", ge=1, le=10000)
+    space: dict[str, Any] = key({}, "Hyperparameters to fix or to search differently.")
+    estimator: str | None = key(None, "A scikit-learn estimator's import path, for a family of your own.")
+
+
+class Costs(Section):
+    false_positive: float = key(..., "The cost of a wrong yes.", gt=0)
+    false_negative: float = key(..., "The cost of a wrong no.", gt=0)
+
+
+class ModelParams(Section):
+    ensemble: bool = key(True, "False keeps the best single trial.")
+    refit: bool | Literal["all"] = key(
+        False, "False averages the fold models. True refits on the training rows; `all` adds the test rows."
+    )
+    calibration: Literal["auto", CalibrationMethod] = key("auto", "`auto` chooses by cross-fitted loss.")
+    threshold: Literal["auto"] | Annotated[float, Field(gt=0, lt=1)] = key(
+        "auto", "The probability from which a row is positive. `auto`: 0.5, or tuned for a metric or costs."
+    )
+    costs: Costs | None = key(None, "The costs of the two errors, which set the threshold.")
+    interval: float = key(0.9, "The coverage of `lower` and `upper` in regression.", gt=0, lt=1)
+    clip: tuple[float | None, float | None] = key((None, None), "Bounds on predictions, such as `[0, null]`.")
+
+
+class EvaluateParams(Section):
+    by: Names = key([], "Columns to score by, value by value. A date counts by month.")
+    baseline: Text | None = key(None, "A column with an existing score to compare with. Never a feature.")
+
+
+class ImportanceParams(Section):
+    repeats: int = key(5, "Shuffles of each column.", ge=1, le=100)
+
+
+class TrackingParams(Section):
+    experiment: Text = key("foldwise", "The name of the MLflow experiment and the registered model.")
+    uri: str | None = key(None, "An MLflow server. Null: `MLFLOW_TRACKING_URI`, else mlflow.db here.")
+
+
+class ComputeParams(Section):
+    cores: Literal["auto"] | Annotated[int, Field(ge=1)] = key("auto", "Threads. Never changes a result.")
+    cluster: str | None = key(None, "A Dask scheduler for the trials, such as `tcp://host:8786`.")
+
+
+class Params(Section):
+    data: DataParams
+    split: SplitParams = SplitParams()
+    checks: ChecksParams = ChecksParams()
+    features: FeatureParams = FeatureParams()
+    search: SearchParams = SearchParams()
+    families: dict[str, FamilyParams] = key(..., "The learners to tune, a stage each.", min_length=1)
+    model: ModelParams = ModelParams()
+    evaluate: EvaluateParams = EvaluateParams()
+    importance: ImportanceParams = ImportanceParams()
+    tracking: TrackingParams = TrackingParams()
+    compute: ComputeParams = ComputeParams()

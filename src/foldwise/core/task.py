@@ -1,0 +1,29 @@
+"""What is predicted, and how predictions are judged."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from foldwise.core.archive import stored
+
+TaskKind = Literal["binary", "multiclass", "regression"]
+Label = str | int | float | bool
+
+
+@stored("task")
+@dataclass(frozen=True)
+class Task:
+    """A target is a class index or a number. Predictions are (rows, width): probabilities, or one value."""
+
+    kind: TaskKind
+    classes: tuple[Label, ...] = ()  # sorted, as the user wrote them
+    positive: int = 1  # index of the class that counts as "yes" in a binary task
+    metric: str = "log_loss"
+    quantile: float = 0.5  # of the pinball loss
+
+    @property
+    def is_regression(self) -> bool:
+        return self.kind == "regression"
+
+    @property
+    def width(self) -> int:
+        return len(self.classes) or 1

@@ -1,0 +1,1 @@
+"""Kinds of learner, one file each, with their recipes and search spaces."""

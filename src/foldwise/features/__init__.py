@@ -1,0 +1,1 @@
+"""Recipes: feature steps that are fitted inside each fold."""

@@ -1,0 +1,1 @@
+"""The Model: weighted members, calibrator, threshold and intervals, saved as plain data."""

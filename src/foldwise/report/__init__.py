@@ -1,0 +1,1 @@
+"""The HTML report and the summary that ends a run."""

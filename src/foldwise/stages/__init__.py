@@ -1,0 +1,1 @@
+"""The DVC stages, one file each: read, call, write."""

@@ -1,0 +1,1 @@
+"""Cross-validated search over one family's hyperparameters."""
