@@ -192,7 +192,7 @@ def _time_folds(
     folds = [fold for fold in folds if labels is None or np.ptp(labels[fold.train]) > 0]
     if len(folds) < 2:
         raise FoldwiseError(
-            f"split.time: the training rows have {len(np.unique(times)):,} distinct values of {split.time!r}, "
+            f"split.time: training has {len(np.unique(times)):,} distinct values of {split.time!r}, "
             "which give fewer than two periods with a past to learn from (in classification, a past with "
             "two classes). Lower split.gap or split.test_size, or use a finer time column."
         )

@@ -1,0 +1,92 @@
+"""Conformal prediction intervals, from out-of-fold errors measured in units of each row's spread.
+
+The two tails of those errors are estimated along the prediction, which gives the bounds their shape.
+One cross-fitted factor then scales the shape to the wanted coverage.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foldwise.core.archive import stored
+from foldwise.core.metrics import weighted_mean, weights_or_ones
+from foldwise.core.seeds import generator
+
+_ROWS_PER_BIN = 100
+_MOST_BINS = 16
+_PRIOR_ROWS = 50  # how strongly a bin's tails lean on those of all rows
+_CROSS_FITS = 5
+_MOST_ROWS = 200_000
+
+
+@stored("intervals")
+@dataclass(frozen=True)
+class Intervals:
+    coverage: float
+    knots: np.ndarray  # predictions, rising
+    below: np.ndarray  # at each knot, how many spreads the bound lies from the prediction
+    above: np.ndarray
+
+    def bounds(self, prediction: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        below, above = self.reach(prediction)
+        return prediction - below * spread, prediction + above * spread
+
+    def reach(self, prediction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.interp(prediction, self.knots, self.below), np.interp(prediction, self.knots, self.above)
+
+
+def fit_intervals(
+    y: np.ndarray, prediction: np.ndarray, spread: np.ndarray, weight: np.ndarray | None, coverage: float
+) -> Intervals:
+    """All arrays are (rows,). `spread` is a positive, cross-fitted estimate of each row's absolute error."""
+    weight = weights_or_ones(weight, len(y))
+    rows = generator("intervals").permutation(np.flatnonzero(weight > 0))[:_MOST_ROWS]
+    rows = rows[np.argsort(prediction[rows], kind="stable")]
+    prediction, weight = prediction[rows].astype(np.float64), weight[rows]
+    errors = (y[rows] - prediction) / spread[rows]
+    if not errors.any():
+        return Intervals(coverage, np.zeros(1), np.zeros(1), np.zeros(1))
+    weight = weight / weighted_mean(weight, weight)  # now they add up to the effective number of rows
+    shape = _fit_shape(prediction, errors, weight, coverage)
+    factor = _quantile(_needed_factors(shape, prediction, errors, weight), weight, coverage)
+    factor *= 1 + 1e-9  # a target that lies on a bound must not be lost to rounding
+    return replace(shape, below=shape.below * factor, above=shape.above * factor)
+
+
+def _needed_factors(
+    shape: Intervals, prediction: np.ndarray, errors: np.ndarray, weight: np.ndarray
+) -> np.ndarray:
+    """For each row, the factor by which a shape that never saw it must grow to reach it."""
+    below, above = shape.reach(prediction)
+    if len(errors) >= _ROWS_PER_BIN / 2:
+        part = np.arange(len(errors)) % _CROSS_FITS
+        for held in (part == number for number in range(_CROSS_FITS)):
+            if errors[~held].any():
+                other = _fit_shape(prediction[~held], errors[~held], weight[~held], shape.coverage)
+                below[held], above[held] = other.reach(prediction[held])
+    return np.maximum(errors / above, -errors / below)
+
+
+def _fit_shape(prediction: np.ndarray, errors: np.ndarray, weight: np.ndarray, coverage: float) -> Intervals:
+    """Rows come sorted by prediction."""
+    bins = int(np.clip(weight.sum() // _ROWS_PER_BIN, 1, _MOST_BINS))
+    edges = np.interp(np.arange(1, bins) / bins * weight.sum(), weight.cumsum(), prediction)
+    starts = np.unique(np.searchsorted(prediction, edges, side="right"))  # equal predictions share a bin
+    overall = _tails(errors, weight, coverage)
+    knots, tails = [], []
+    for rows in np.split(np.arange(len(errors)), starts[starts < len(errors)]):
+        trust = weight[rows].sum() / (weight[rows].sum() + _PRIOR_ROWS)
+        knots.append(prediction[rows[len(rows) // 2]])
+        tails.append(trust * _tails(errors[rows], weight[rows], coverage) + (1 - trust) * overall)
+    below, above = np.maximum(tails, 1e-3 * (overall.sum() or np.abs(errors).max())).T
+    return Intervals(coverage, np.array(knots), below, above)
+
+
+def _tails(errors: np.ndarray, weight: np.ndarray, coverage: float) -> np.ndarray:
+    return np.maximum([_quantile(sign * errors, weight, (1 + coverage) / 2) for sign in (-1, 1)], 0)
+
+
+def _quantile(values: np.ndarray, weight: np.ndarray, level: float) -> float:
+    """The value that a new row stays under with this probability: the rank is level * (rows + 1)."""
+    order = np.argsort(values, kind="stable")
+    return float(np.interp(level * (weight.sum() + 1), weight[order].cumsum(), values[order]))
