@@ -12,9 +12,10 @@ from foldwise.core.archive import stored
 from foldwise.core.metrics import weighted_mean, weights_or_ones
 from foldwise.core.seeds import generator
 
-_ROWS_PER_BIN = 100
-_MOST_BINS = 16
-_PRIOR_ROWS = 50  # how strongly a bin's tails lean on those of all rows
+_ROWS_PER_BIN = 40
+_MOST_BINS = 20
+_PRIOR_ROWS = 100  # how strongly a bin's tails lean on those of all rows
+_LEAST_SHARE = 1e-3  # keeps both sides of a shape above zero, so that scaling can reach any row
 _CROSS_FITS = 5
 _MOST_ROWS = 200_000
 
@@ -58,7 +59,7 @@ def _needed_factors(
 ) -> np.ndarray:
     """For each row, the factor by which a shape that never saw it must grow to reach it."""
     below, above = shape.reach(prediction)
-    if len(errors) >= _ROWS_PER_BIN / 2:
+    if len(errors) >= _ROWS_PER_BIN:
         part = np.arange(len(errors)) % _CROSS_FITS
         for held in (part == number for number in range(_CROSS_FITS)):
             if errors[~held].any():
@@ -72,14 +73,16 @@ def _fit_shape(prediction: np.ndarray, errors: np.ndarray, weight: np.ndarray, c
     bins = int(np.clip(weight.sum() // _ROWS_PER_BIN, 1, _MOST_BINS))
     edges = np.interp(np.arange(1, bins) / bins * weight.sum(), weight.cumsum(), prediction)
     starts = np.unique(np.searchsorted(prediction, edges, side="right"))  # equal predictions share a bin
-    overall = _tails(errors, weight, coverage)
-    knots, tails = [], []
-    for rows in np.split(np.arange(len(errors)), starts[starts < len(errors)]):
-        trust = weight[rows].sum() / (weight[rows].sum() + _PRIOR_ROWS)
-        knots.append(prediction[rows[len(rows) // 2]])
-        tails.append(trust * _tails(errors[rows], weight[rows], coverage) + (1 - trust) * overall)
-    below, above = np.maximum(tails, 1e-3 * (overall.sum() or np.abs(errors).max())).T
-    return Intervals(coverage, np.array(knots), below, above)
+    pieces = np.split(np.arange(len(errors)), starts[starts < len(errors)])
+    # A bin's mean error is far steadier than its tails, so the tails lean on those of all bins, to scale.
+    sizes = np.array([weighted_mean(np.abs(errors[rows]), weight[rows]) for rows in pieces])
+    sizes = np.maximum(sizes, _LEAST_SHARE * sizes.max())
+    scaled = errors / np.repeat(sizes, [len(rows) for rows in pieces])
+    own = np.array([_tails(scaled[rows], weight[rows], coverage) for rows in pieces])
+    mass = np.array([[weight[rows].sum()] for rows in pieces])
+    tails = (mass * own + _PRIOR_ROWS * _tails(scaled, weight, coverage)) / (mass + _PRIOR_ROWS)
+    below, above = np.maximum(tails, _LEAST_SHARE).T * sizes
+    return Intervals(coverage, prediction[[rows[len(rows) // 2] for rows in pieces]], below, above)
 
 
 def _tails(errors: np.ndarray, weight: np.ndarray, coverage: float) -> np.ndarray:

@@ -113,7 +113,7 @@ def _past_and_future(
 ) -> tuple[np.ndarray, np.ndarray]:
     if split.test_from is None:
         moments, sizes = np.unique(times, return_counts=True)
-        first = np.searchsorted(midpoints(sizes), (1 - split.test_size) * len(times))
+        first = int(np.searchsorted(midpoints(sizes), (1 - split.test_size) * len(times)))
         start, key = moments[min(max(first, 1), len(moments) - 1)], "split.test_size"
     else:
         start, key = _test_start(split.test_from, column), "split.test_from"

@@ -1,0 +1,219 @@
+"""95% intervals for scores and for their differences, from resampling whole units.
+
+Plain percentiles cover too rarely. Losses are skewed, so they get the studentised bootstrap. Rank and
+label metrics crowd against 1, so they get a Wilson interval with the bootstrap's variance.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.core.archive import stored
+from foldwise.core.metrics import (
+    METRICS,
+    ROW_LOSSES,
+    Scorer,
+    score,
+    scorer,
+    scores,
+    squared_deviations,
+    weights_or_ones,
+)
+from foldwise.core.seeds import generator
+from foldwise.core.task import Task
+
+_STUDENTISED_RESAMPLES = 1999
+_MOST_BUNDLES = 2000
+_FEWEST_RESAMPLES, _MOST_RESAMPLES = 50, 300
+_CELL_BUDGET = 20_000_000  # resamples x rows x classes
+_MOST_CELLS = 5_000_000  # in one resample; past this, a share of the units stands in for all
+_FEWEST_SAMPLED_UNITS = 500
+
+
+@stored("estimate")
+@dataclass(frozen=True)
+class Estimate:
+    """The bounds are NaN when the rows form a single unit."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """The rows that carry weight, and their units numbered from 0."""
+
+    rows: np.ndarray
+    weight: np.ndarray
+    unit: np.ndarray
+    count: int
+
+    @classmethod
+    def of(cls, weight: np.ndarray, units: np.ndarray | None) -> "_Sample":
+        rows = np.flatnonzero(weight > 0)
+        distinct, unit = np.unique(rows if units is None else units[rows], return_inverse=True)
+        return cls(rows, weight[rows], unit, len(distinct))
+
+    def thinned(self, count: int, rng: np.random.Generator) -> "_Sample":
+        unit = rng.permutation(self.count)[self.unit]
+        kept = unit < count
+        return _Sample(self.rows[kept], self.weight[kept], unit[kept], count)
+
+
+def intervals(
+    task: Task,
+    y: np.ndarray,
+    prediction: np.ndarray,
+    weight: np.ndarray | None,
+    units: np.ndarray | None,
+    threshold: float,
+    seed: int,
+) -> dict[str, Estimate]:
+    """An estimate for each metric of `scores`. Without `units`, each row is one."""
+    values = scores(task, y, prediction, weight, threshold)
+    sample = _Sample.of(weights_or_ones(weight, len(y)), units)
+    if sample.count < 2:
+        return {name: Estimate(value, math.nan, math.nan) for name, value in values.items()}
+    rng = generator(seed, "bootstrap")
+    smooth = [name for name in values if METRICS[name].kind == "smooth"]
+    bounds = _studentised_bounds(smooth, task, y[sample.rows], prediction[sample.rows], sample, rng)
+    for name in [name for name in values if name not in smooth]:
+
+        def prepare(rows: np.ndarray, name: str = name) -> Scorer:
+            return scorer(name, task, y[rows], prediction[rows], threshold)
+
+        bias, margin = _resample(prepare, sample, _passes(name, task), rng)
+        evidence = _supporting_units(name, task, y[sample.rows], sample)
+        bounds[name] = _wilson(values[name] - bias, margin, evidence)
+    return {
+        name: Estimate(value, min(bounds[name][0], value), max(bounds[name][1], value))
+        for name, value in values.items()
+    }
+
+
+def paired_difference(
+    name: str,
+    task: Task,
+    y: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+    weight: np.ndarray | None,
+    units: np.ndarray | None,
+    seed: int,
+    thresholds: tuple[float, float] = (0.5, 0.5),
+) -> Estimate:
+    """By how much `first` is better than `second` on the same rows. NaN if the metric is undefined."""
+    sign = 1 if METRICS[name].higher_is_better else -1
+    value = sign * (
+        score(name, task, y, first, weight, thresholds[0])
+        - score(name, task, y, second, weight, thresholds[1])
+    )
+    sample = _Sample.of(weights_or_ones(weight, len(y)), units)
+    if sample.count < 2 or math.isnan(value):
+        return Estimate(value, math.nan, math.nan)
+
+    def prepare(rows: np.ndarray) -> Scorer:
+        one = scorer(name, task, y[rows], first[rows], thresholds[0])
+        other = scorer(name, task, y[rows], second[rows], thresholds[1])
+        return lambda resampled: one(resampled) - other(resampled)
+
+    _, margin = _resample(prepare, sample, 2 * _passes(name, task), generator(seed, "paired bootstrap"))
+    return Estimate(value, value - margin, value + margin)
+
+
+def _passes(name: str, task: Task) -> int:
+    return task.width if METRICS[name].kind == "rank" and task.kind == "multiclass" else 1
+
+
+def _resample(
+    prepare: Callable[[np.ndarray], Scorer], sample: _Sample, passes: int, rng: np.random.Generator
+) -> tuple[float, float]:
+    """A statistic's bias, and its standard error times Student's t."""
+    affordable = sample.count * _MOST_CELLS // (passes * len(sample.rows))
+    used = sample.thinned(min(sample.count, max(affordable, _FEWEST_SAMPLED_UNITS)), rng)
+    statistic = prepare(used.rows)
+    resamples = int(np.clip(_CELL_BUDGET // (passes * len(used.rows)), _FEWEST_RESAMPLES, _MOST_RESAMPLES))
+    values = np.array([statistic(_draw(used.count, rng)[used.unit] * used.weight) for _ in range(resamples)])
+    values = values[np.isfinite(values)]
+    if len(values) < 2:
+        return 0.0, math.nan
+    share = used.count / sample.count
+    freedom = 1 / (1 / (used.count - 1) + 1 / (len(values) - 1))
+    error = math.sqrt(values.var(ddof=1) * share * used.count / (used.count - 1))
+    return float(values.mean() - statistic(used.weight)) * share, _student_t(freedom) * error
+
+
+def _draw(count: int, rng: np.random.Generator) -> np.ndarray:
+    """How often each unit is drawn."""
+    return np.bincount(rng.integers(count, size=count), minlength=count)
+
+
+def _student_t(freedom: float) -> float:
+    """The 97.5% point, by a series in 1 / freedom that is within 2% from two degrees of freedom up."""
+    return float(np.polyval([1.5895, 2.5558, 2.8225, 2.3723, 1.96], 1 / freedom))
+
+
+def _supporting_units(name: str, task: Task, y: np.ndarray, sample: _Sample) -> float:
+    """How many units the metric rests on: all of them for accuracy, else mostly the rare classes'."""
+    if name == "accuracy":
+        return sample.count
+    counts = np.bincount(np.unique(y.astype(np.intp) * sample.count + sample.unit) // sample.count)
+    if task.kind == "binary" and name in ("f1", "average_precision"):
+        return max(counts[task.positive : task.positive + 1].sum(), 1)
+    counts = counts[counts > 0]
+    return len(counts) ** 2 / (1 / counts).sum()
+
+
+def _wilson(value: float, margin: float, units: float) -> tuple[float, float]:
+    """The interval of a proportion that has this margin. A perfect score has none, so `units` stands in."""
+    value = min(max(value, 0.0), 1.0)
+    variance = value * (1 - value)
+    stretch = (margin**2 + (1.96 / units) ** 2 / 4) / (variance + 1 / units / 4)
+    centre, reach = value + stretch / 2, math.sqrt(stretch * variance + stretch**2 / 4)
+    return max((centre - reach) / (1 + stretch), 0.0), min((centre + reach) / (1 + stretch), 1.0)
+
+
+def _studentised_bounds(
+    names: list[str],
+    task: Task,
+    y: np.ndarray,
+    prediction: np.ndarray,
+    sample: _Sample,
+    rng: np.random.Generator,
+) -> dict[str, tuple[float, float]]:
+    """Each smooth metric is a function of a ratio of two sums, so units can be added up beforehand."""
+    count = min(sample.count, _MOST_BUNDLES)
+    bundle = (rng.permutation(sample.count) % count)[sample.unit]
+    draws = np.array([_draw(count, rng) for _ in range(_STUDENTISED_RESAMPLES)], np.float64)
+    bounds = {}
+    for name in names:
+        per = squared_deviations(y, sample.weight) if name == "r2" else np.abs(y) if name == "wape" else 1
+        top = np.bincount(bundle, sample.weight * ROW_LOSSES[name](task, y, prediction))
+        low, high = _ratio_bounds(top, np.bincount(bundle, sample.weight * per), draws)
+        if name == "rmse":
+            low, high = math.sqrt(low), math.sqrt(high)
+        bounds[name] = (1 - high, 1 - low) if name == "r2" else (low, high)
+    return bounds
+
+
+def _ratio_bounds(top: np.ndarray, bottom: np.ndarray, draws: np.ndarray) -> tuple[float, float]:
+    ratio = float(top.sum() / bottom.sum())
+    if ratio <= 0:
+        return 0.0, 0.0
+    size = bottom / bottom.sum()
+    excess = top / top.sum() - size
+    terms = np.array([excess, size, excess * excess, excess * size, size * size])
+    moved, total, squares, products, size_squares = np.einsum("ku,bu->kb", terms, draws)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        shift = moved / total
+        variance = squares - 2 * shift * products + shift**2 * size_squares
+        pivots = (moved / np.sqrt(variance))[variance > 1e-9 * squares]
+    if len(pivots) == 0:
+        return ratio, ratio
+    if len(top) < 4:  # too few distinct resamples to have tails
+        pivots = np.array([-1.0, 1.0]) * _student_t(len(top) - 1) * math.sqrt(len(top) / (len(top) - 1))
+    low, high = ratio * (1 - np.quantile(pivots, [0.975, 0.025]) * math.sqrt(terms[2].sum()))
+    return max(float(low), 0.0), float(high)
