@@ -1,0 +1,18 @@
+"""From raw scores to predictions."""
+
+import numpy as np
+
+
+def inverse_link(link: str, raw: np.ndarray) -> np.ndarray:
+    """Means or class probabilities, (rows, width), from raw scores, (rows, outputs)."""
+    raw = np.ascontiguousarray(raw, dtype=np.float64)
+    if link == "identity":
+        return raw
+    if link == "log":
+        return np.exp(np.minimum(raw, 700.0))
+    if link == "logit":
+        return 1 / (1 + np.exp(np.minimum(np.hstack([raw, -raw]), 700.0)))
+    if link == "softmax":
+        powers = np.exp(raw - raw.max(axis=1, keepdims=True))
+        return powers / powers.sum(axis=1, keepdims=True)
+    raise ValueError(f"link={link!r} must be one of 'identity', 'log', 'logit' and 'softmax'")
