@@ -1,26 +1,64 @@
 """The columns of a table: what each holds, what it is for, and the rules that it must keep."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from foldwise.core.archive import stored
 from foldwise.core.params import ColumnKind
 from foldwise.core.task import Label, TaskKind
+from foldwise.table.labels import Spellings
 
 # A `time` column orders the rows and is no feature; when it is one too, its role is `feature`.
 Role = Literal["feature", "target", "weight", "group", "time", "identifier", "baseline", "ignored"]
 
 
+@stored("rules")
+@dataclass(frozen=True)
+class Rules:
+    """What the user declared in `data.columns`. Nothing here is ever inferred."""
+
+    min: float | str | None = None
+    max: float | str | None = None
+    allowed: tuple[Label, ...] | None = None
+    nullable: bool = True
+    unique: bool = False
+
+
 @stored("column")
 @dataclass(frozen=True)
 class Column:
-    """In a typed frame, numbers are float64 or int64, booleans `boolean`, dates datetime64, the rest `str`."""
+    """In a typed frame, numbers are float64 or int64, booleans `boolean`, dates datetime64, the rest `str`.
+
+    Identifiers that are all plain integers stay integers.
+    """
 
     name: str
     kind: ColumnKind
     role: Role = "feature"
     format: str | None = None
     monotone: int = 0  # 1 increasing, -1 decreasing
+    rules: Rules | None = None
+    missing: tuple[Label, ...] = ()  # markers that mean a blank
+    is_declared: bool = False  # the kind is the user's word, not our inference
+    levels: tuple[str, ...] = ()  # of a category, sorted
+    blanks: int = 0  # in the training file, infinities included
+    infinities: int = 0
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        return Spellings(self.levels)
+
+
+@stored("layout")
+@dataclass(frozen=True)
+class Layout:
+    """How the training file was saved. A file of new rows falls back on it where it gives no sign itself."""
+
+    encoding: str | None = None
+    header: int | tuple[str, ...] | None = None
+    sheet: str | None = None
+    delimiter: str | None = None
 
 
 @stored("schema")
@@ -29,6 +67,8 @@ class Schema:
     columns: tuple[Column, ...]
     task: TaskKind
     classes: tuple[Label, ...] = ()  # sorted, as the user wrote them; empty in regression
+    is_task_guessed: bool = False  # whole numbers that could be classes or amounts
+    layout: Layout = Layout()
 
     def __getitem__(self, name: str) -> Column:
         return next(column for column in self.columns if column.name == name)

@@ -1,0 +1,57 @@
+"""When two pieces of text are the same label, or the same word for yes, no or a blank."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+# Blank among numbers, dates and booleans. Among labels, these are labels.
+BLANK_WORDS = frozenset(
+    {"?", "-", "--", ".", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "<na>", "\\n", "missing"}
+    | {"\N{EN DASH}", "\N{EM DASH}", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+TRUTH = {
+    **dict.fromkeys(("true", "t", "yes", "y", "on", "1", "wahr", "ja", "vrai", "oui"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "off", "0", "falsch", "nein", "faux", "non"), False),
+}
+
+_WHOLE_WITH_POINT = re.compile(r"(-?\d+)\.0+")
+_CODE = re.compile(r"0*(\d+?)(?:(\.\d*[1-9])0*)?")
+
+
+def fold(text: str) -> str:
+    """What is left of a label without its letter case, spare spaces and a number's `.0`."""
+    folded = " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    whole = _WHOLE_WITH_POINT.fullmatch(folded)
+    return whole[1] if whole else folded
+
+
+def words_of(name: str) -> list[str]:
+    """`customerID`, `Customer Id` and `customer_id` have the same words."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def choose_levels(counts: Iterable[tuple[str, int]]) -> tuple[str, ...]:
+    """One level for each label, in its commonest spelling."""
+    variants: dict[str, Counter[str]] = defaultdict(Counter)
+    for text, count in counts:
+        variants[fold(text)][" ".join(unicodedata.normalize("NFC", text).split())] += count
+    return tuple(sorted(max(sorted(spelled), key=spelled.__getitem__) for spelled in variants.values()))
+
+
+class Spellings:
+    """Finds the level that a cell means, also when a spreadsheet has turned the code 007 into 7."""
+
+    def __init__(self, levels: Iterable[str]) -> None:
+        self._by_fold = {fold(level): level for level in levels}
+        self._by_code: dict[tuple[str, ...], str | None] = {}
+        for folded, level in self._by_fold.items():
+            if code := _CODE.fullmatch(folded):
+                self._by_code[code.groups()] = None if code.groups() in self._by_code else level
+
+    def find(self, text: str) -> str | None:
+        folded = fold(text)
+        if folded in self._by_fold:
+            return self._by_fold[folded]
+        code = _CODE.fullmatch(folded)
+        return self._by_code.get(code.groups()) if code else None
