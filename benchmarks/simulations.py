@@ -155,8 +155,10 @@ def bootstrap_lines(runs: int) -> Iterator[Line]:
         ("6% positives", partial(classes, lead=3.8), 500),
         ("groups of 10 copies", partial(classes, group=10), 1000),
         ("five classes", partial(classes, count=5), 300),
+        ("thirty classes", partial(classes, count=30), 300),
         ("normal errors", numbers, 200),
         ("log-normal errors", partial(numbers, skew=0.4), 300),
+        ("very skewed errors", partial(numbers, skew=0.6), 300),
     ]
     for title, source, rows in cases:
         coverage = bootstrap_coverage(source, rows, runs)

@@ -85,9 +85,9 @@ def intervals(
         def prepare(rows: np.ndarray, name: str = name) -> Scorer:
             return scorer(name, task, y[rows], prediction[rows], threshold)
 
-        bias, margin = _resample(prepare, sample, _passes(name, task), rng)
         evidence = _supporting_units(name, task, y[sample.rows], sample)
-        bounds[name] = _wilson(values[name] - bias, margin, evidence)
+        bias, margin = _resample(prepare, sample, _passes(name, task), evidence, rng)
+        bounds[name] = _share_bounds(name, values[name], bias, margin, evidence)
     return {
         name: Estimate(value, min(bounds[name][0], value), max(bounds[name][1], value))
         for name, value in values.items()
@@ -120,7 +120,10 @@ def paired_difference(
         other = scorer(name, task, y[rows], second[rows], thresholds[1])
         return lambda resampled: one(resampled) - other(resampled)
 
-    _, margin = _resample(prepare, sample, 2 * _passes(name, task), generator(seed, "paired bootstrap"))
+    evidence = _supporting_units(name, task, y[sample.rows], sample)
+    _, margin = _resample(
+        prepare, sample, 2 * _passes(name, task), evidence, generator(seed, "paired bootstrap")
+    )
     return Estimate(value, value - margin, value + margin)
 
 
@@ -129,7 +132,11 @@ def _passes(name: str, task: Task) -> int:
 
 
 def _resample(
-    prepare: Callable[[np.ndarray], Scorer], sample: _Sample, passes: int, rng: np.random.Generator
+    prepare: Callable[[np.ndarray], Scorer],
+    sample: _Sample,
+    passes: int,
+    evidence: float,
+    rng: np.random.Generator,
 ) -> tuple[float, float]:
     """A statistic's bias, and its standard error times Student's t."""
     affordable = sample.count * _MOST_CELLS // (passes * len(sample.rows))
@@ -141,7 +148,7 @@ def _resample(
     if len(values) < 2:
         return 0.0, math.nan
     share = used.count / sample.count
-    freedom = 1 / (1 / (used.count - 1) + 1 / (len(values) - 1))
+    freedom = 1 / (1 / max(min(used.count, evidence) - 1, 1) + 1 / (len(values) - 1))
     error = math.sqrt(values.var(ddof=1) * share * used.count / (used.count - 1))
     return float(values.mean() - statistic(used.weight)) * share, _student_t(freedom) * error
 
@@ -157,14 +164,24 @@ def _student_t(freedom: float) -> float:
 
 
 def _supporting_units(name: str, task: Task, y: np.ndarray, sample: _Sample) -> float:
-    """How many units the metric rests on: all of them for accuracy, else mostly the rare classes'."""
-    if name == "accuracy":
+    """How many units the metric rests on: all of them for a mean over rows, else mostly the rare classes'."""
+    if name == "accuracy" or METRICS[name].kind == "smooth":
         return sample.count
     counts = np.bincount(np.unique(y.astype(np.intp) * sample.count + sample.unit) // sample.count)
     if task.kind == "binary" and name in ("f1", "average_precision"):
         return max(counts[task.positive : task.positive + 1].sum(), 1)
-    counts = counts[counts > 0]
-    return len(counts) ** 2 / (1 / counts).sum()
+    variances = 1 / counts[counts > 0]
+    return variances.sum() ** 2 / (variances**3).sum()  # Satterthwaite's degrees of freedom
+
+
+def _share_bounds(name: str, value: float, bias: float, margin: float, units: float) -> tuple[float, float]:
+    if name == "roc_auc":
+        units *= 3  # a rank varies a third as much as a yes or no
+    low, high = _wilson(value - bias, margin, units)
+    if name == "average_precision":
+        # Small classes flatter it, by up to about twice what resampling shows.
+        low = min(low, _wilson(value - 2 * bias, margin, units)[0])
+    return low, high
 
 
 def _wilson(value: float, margin: float, units: float) -> tuple[float, float]:
@@ -216,4 +233,5 @@ def _ratio_bounds(top: np.ndarray, bottom: np.ndarray, draws: np.ndarray) -> tup
     if len(top) < 4:  # too few distinct resamples to have tails
         pivots = np.array([-1.0, 1.0]) * _student_t(len(top) - 1) * math.sqrt(len(top) / (len(top) - 1))
     low, high = ratio * (1 - np.quantile(pivots, [0.975, 0.025]) * math.sqrt(terms[2].sum()))
-    return max(float(low), 0.0), float(high)
+    # No resample holds a loss worse than the worst seen, so leave room for one more like it.
+    return max(float(low), 0.0), float(high + ratio * excess.max())

@@ -99,7 +99,7 @@ class Profile:
 def profile_columns(
     frame: pd.DataFrame, columns: list[Column], prediction: np.ndarray, time: str | None = None
 ) -> Profile:
-    """`prediction` need not be of the frame's rows. It should be of rows that the model did not learn from."""
+    """`prediction` may be of other rows than the frame's: best are rows that the model never saw."""
     features = []
     for column in columns:
         series = frame[column.name]
