@@ -7,10 +7,10 @@ from foldwise.booster.kernels.memory import aligned
 from foldwise.booster.kernels.workspace import (
     BLOCK_WORDS,
     CHUNK,
-    DISMISSED,
     ENTRY,
     LANES,
     MAX_CHANNELS,
+    ON_DUTY,
     SQUARED,
     TILE,
     Block,
@@ -32,7 +32,7 @@ def make_workspace(
         train=_rows(binned.codes, binned.rows, objective.base),
         valid=_rows(encode_columns(valid, binned.edges), len(valid), objective.base),
         threads=threads,
-        signals=aligned((DISMISSED + 1,), np.int64),
+        signals=aligned((ON_DUTY + 1,), np.int64),
         gains=np.zeros(binned.columns),
     )
     _set_loss(work, objective, settings)

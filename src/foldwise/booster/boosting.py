@@ -9,7 +9,7 @@ import numpy as np
 from foldwise.booster.allocation import make_workspace, reserve
 from foldwise.booster.binning import Binned
 from foldwise.booster.kernels.grower import boost
-from foldwise.booster.kernels.workspace import DISMISSED, Rows
+from foldwise.booster.kernels.workspace import ON_DUTY, Rows
 from foldwise.booster.objective import make_objective
 from foldwise.booster.settings import Settings, require_integer
 from foldwise.booster.trees import Trees
@@ -92,7 +92,7 @@ class Boosting:
     @contextmanager
     def _assistants(self) -> Iterator[None]:
         work, started = self._work, []
-        work.signals[DISMISSED] = 0
+        work.signals[ON_DUTY] = True
         try:
             for number in range(1, work.threads):
                 # The closure keeps the workspace alive for as long as the thread runs.
@@ -101,7 +101,7 @@ class Boosting:
                 started.append(thread)
             yield
         finally:
-            work.signals[DISMISSED] = 1
+            work.signals[ON_DUTY] = False
             for thread in started:
                 thread.join()
 

@@ -30,6 +30,14 @@ def inline(function: Function) -> Any:
     return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 
+def spliced(function: Function) -> Any:
+    """Paste a function into its callers before compiling.
+
+    Numba compiles a routine's callees again as part of it, so each layer above the heavy code costs seconds.
+    """
+    return numba.njit(inline="always", **_OPTIONS)(function)
+
+
 def kernel(*argument_types: Any) -> Callable[[Function], Function]:
     """Compile a function that Python calls, for exactly these types."""
 

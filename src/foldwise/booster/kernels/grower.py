@@ -5,7 +5,7 @@ from numba import int64
 
 from foldwise.booster.kernels import team
 from foldwise.booster.kernels.cells import set_scales
-from foldwise.booster.kernels.compiling import kernel, routine
+from foldwise.booster.kernels.compiling import kernel, routine, spliced
 from foldwise.booster.kernels.histograms import arrange_blocks
 from foldwise.booster.kernels.leaves import divide_bounds, enforce_monotone
 from foldwise.booster.kernels.routing import join_partitions
@@ -60,7 +60,7 @@ def _search(work: Workspace, built: int, derived: int) -> None:
         _release_if_final(work, leaf)
 
 
-@routine
+@spliced
 def _search_children(work: Workspace, left: int, right: int) -> None:
     leaves, parent_slot = work.leaves, work.leaves[left].slot
     small, large = (left, right) if leaves[left].count <= leaves[right].count else (right, left)
@@ -75,7 +75,7 @@ def _search_children(work: Workspace, left: int, right: int) -> None:
             _search(work, small, NONE)
 
 
-@routine
+@spliced
 def _split(work: Workspace, index: int) -> None:
     """The left child keeps the leaf's number, and the right takes the next one."""
     left, right = work.leaves[index], work.leaves[work.leaf_count]
@@ -123,7 +123,7 @@ def _record_values(work: Workspace) -> None:
     work.sizes[work.tree] = work.leaf_count - 1
 
 
-@routine
+@spliced
 def _grow_tree(work: Workspace) -> None:
     chunks = work.train.chunks
     if work.tree == 0 or work.active_count < work.usable_count:
@@ -148,10 +148,10 @@ def _grow_tree(work: Workspace) -> None:
 
 @kernel(int64, int64, int64)
 def boost(address: int, rounds: int, thread: int) -> None:
-    """Thread 0 adds rounds. Other threads help until dismissed."""
+    """Thread 0 adds rounds. Other threads help while they are on duty."""
     work = open_workspace(address)
     if thread:
-        team.assist(work, thread)
+        team.serve(work, thread)
         return
     for _ in range(rounds):
         team.run(work, team.GRADIENTS, work.train.chunks)

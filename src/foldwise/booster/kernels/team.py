@@ -8,20 +8,20 @@ import numpy as np
 from numba import int64
 
 from foldwise.booster.kernels.cells import gather, measure, quantise
-from foldwise.booster.kernels.compiling import inline, routine
+from foldwise.booster.kernels.compiling import inline, routine, spliced
 from foldwise.booster.kernels.histograms import build_histograms, pack
 from foldwise.booster.kernels.leaves import fit_leaf
 from foldwise.booster.kernels.losses import compute_gradients
 from foldwise.booster.kernels.memory import atomic_add, atomic_read, atomic_swap, yield_core
 from foldwise.booster.kernels.routing import add_tree, partition
 from foldwise.booster.kernels.splits import can_split, search_block
-from foldwise.booster.kernels.workspace import DISMISSED, UNCLAIMED, UNFINISHED, Workspace
+from foldwise.booster.kernels.workspace import ON_DUTY, UNCLAIMED, UNFINISHED, Workspace
 
-# NumPy integers, because Numba would compile `run` anew for each Python constant.
+# NumPy integers, because Numba would compile a routine anew for each Python constant.
 GRADIENTS, MEASURE, QUANTISE, PACK, GATHER, SEARCH, PARTITION, FIT_LEAF, ADD_TREE = np.arange(9)
 
 
-@routine
+@spliced
 def _perform(work: Workspace, part: int, thread: int) -> None:
     task = work.task
     if task == SEARCH:
@@ -50,31 +50,27 @@ def _perform(work: Workspace, part: int, thread: int) -> None:
 
 
 @routine
-def run(work: Workspace, task: int, parts: int) -> None:
-    """Do a task, with any help that there is, and return when all its parts are finished."""
+def serve(work: Workspace, thread: int) -> None:
+    """Claim and do parts: thread 0 until the task is finished, and the others while they are on duty."""
+    signals = work.signals
+    while atomic_read(signals + (ON_DUTY if thread else UNFINISHED)):
+        remaining = atomic_add(signals + UNCLAIMED, -1) if atomic_read(signals + UNCLAIMED) > 0 else 0
+        if remaining > 0:
+            _perform(work, work.parts - remaining, thread)
+            atomic_add(signals + UNFINISHED, -1)
+        else:
+            yield_core()
+
+
+@inline
+def _post(work: Workspace, task: int, parts: int) -> None:
     work.task, work.parts = task, parts
-    if work.threads == 1 or parts == 1:
-        for part in range(parts):
-            _perform(work, part, int64(0))
-        return
-    atomic_swap(work.signals + UNFINISHED, parts)
+    work.signals[UNFINISHED] = parts
     atomic_swap(work.signals + UNCLAIMED, parts)
-    while atomic_read(work.signals + UNFINISHED):
-        _take_part(work, int64(0))
 
 
-@inline
-def assist(work: Workspace, thread: int) -> None:
-    while not atomic_read(work.signals + DISMISSED):
-        _take_part(work, thread)
-
-
-@inline
-def _take_part(work: Workspace, thread: int) -> None:
-    unclaimed = work.signals + UNCLAIMED
-    remaining = atomic_add(unclaimed, -1) if atomic_read(unclaimed) > 0 else 0
-    if remaining > 0:
-        _perform(work, work.parts - remaining, thread)
-        atomic_add(work.signals + UNFINISHED, -1)
-    else:
-        yield_core()
+@spliced
+def run(work: Workspace, task: int, parts: int) -> None:
+    """Do a task, with any help that there is."""
+    _post(work, task, parts)
+    serve(work, int64(0))

@@ -23,7 +23,7 @@ MAX_CHANNELS = 4  # Gradients for each row that the splits of a shared tree are 
 SQUARED, QUANTILE, POISSON, LOGISTIC, SOFTMAX = range(5)
 
 # Places in Workspace.signals, each on a cache line of its own.
-UNCLAIMED, UNFINISHED, DISMISSED = 0, 8, 16
+UNCLAIMED, UNFINISHED, ON_DUTY = 0, 8, 16
 
 
 class Rows(Struct):

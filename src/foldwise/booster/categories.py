@@ -1,0 +1,52 @@
+"""Turning a categorical column into numbers, by what its levels say about the target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+FEW_LEVELS = 32
+FOLDS = 5
+PRIOR_ROWS = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    """A column's levels, and the numbers that stand for them."""
+
+    levels: pd.Index
+    table: np.ndarray  # (levels + 2, targets): then a missing value, then a level that training did not see.
+
+    def encode(self, column: pd.Series) -> np.ndarray:
+        codes, found = pd.factorize(column)
+        places = self.levels.get_indexer(pd.Index(np.asarray(found, object), dtype=object))
+        return self.table[np.append(places, len(self.levels))[codes]]
+
+
+def fit_categories(
+    column: pd.Series, targets: np.ndarray, weight: np.ndarray, seed: int
+) -> tuple[Categories, np.ndarray]:
+    """Learn from centred targets, (rows, targets), and encode these same rows.
+
+    A few levels are ranked by their mean target. Many levels would let a row see its own target in that way,
+    so each row gets the means of the other folds instead.
+    """
+    codes, found = pd.factorize(column)
+    levels = pd.Index(np.asarray(found, object), dtype=object)
+    codes = np.where(codes < 0, len(levels), codes)
+    table = _level_means(codes, len(levels) + 2, targets, weight)
+    if len(levels) <= FEW_LEVELS:
+        table = table.argsort(axis=0, kind="stable").argsort(axis=0).astype(np.float32)
+        table[len(levels)] = np.nan
+        return Categories(levels, table), table[codes]
+    folds = np.random.default_rng(seed).integers(FOLDS, size=len(codes))
+    encoded = np.empty(targets.shape, np.float32)
+    for fold in range(FOLDS):
+        is_held = folds == fold
+        encoded[is_held] = _level_means(codes, len(table), targets, weight * ~is_held)[codes[is_held]]
+    return Categories(levels, table), encoded
+
+
+def _level_means(codes: np.ndarray, count: int, targets: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    sums = np.column_stack([np.bincount(codes, target * weight, count) for target in targets.T])
+    return (sums / (np.bincount(codes, weight, count) + PRIOR_ROWS)[:, None]).astype(np.float32)
