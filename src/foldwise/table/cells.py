@@ -46,6 +46,7 @@ class Cells:
     columns: dict[str, Any]
     origin: Origin
     delimiter: str | None = None
+    left_out: int = 0  # empty rows and repeated headers
 
     def __len__(self) -> int:
         return len(self.origin.rows)
@@ -64,7 +65,9 @@ class Cells:
             return self
         kept = np.delete(np.arange(len(self)), positions)
         columns = {name: column.take(kept) for name, column in self.columns.items()}
-        return Cells(columns, Origin(self.origin.rows[kept], self.origin.files), self.delimiter)
+        return Cells(
+            columns, Origin(self.origin.rows[kept], self.origin.files), self.delimiter, len(positions)
+        )
 
 
 def concatenate(batches: Sequence[Cells]) -> Cells:
@@ -104,6 +107,11 @@ def is_numeric(cells: pa.Array) -> bool:
     return pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
 
 
+def characters(text: pa.Array) -> bytes:
+    """The bytes of all cells together, for a quick look at what occurs nowhere."""
+    return (text.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
+
+
 def is_filled(cells: pa.Array) -> np.ndarray:
     return cells.is_valid().to_numpy(zero_copy_only=False)
 
@@ -121,7 +129,7 @@ def tidy(cells: pa.Array) -> pa.Array:
         lengths = pc.binary_length(text)
         return pc.if_else(lengths.cast(pa.bool_()), text, NO_TEXT) if pc.min(lengths).as_py() == 0 else text
     if pa.types.is_dictionary(kind):
-        return tidy(cells.dictionary).take(cells.indices)
+        return tidy(cells.dictionary_decode())
     if pa.types.is_floating(kind):
         return pa.array(cells.to_numpy(zero_copy_only=False).astype(float, copy=False), from_pandas=True)
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
@@ -170,8 +178,8 @@ def write(value: Any) -> str | None:
         return json.dumps(value, ensure_ascii=False, default=str)
     if pd.isna(value):
         return None
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**63:
-        return str(int(value))
+    if isinstance(value, float | np.floating | decimal.Decimal) and abs(float(value)) < 1e30:
+        return str(int(value) if value == int(value) else value)
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, datetime.timedelta):

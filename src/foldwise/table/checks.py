@@ -98,7 +98,7 @@ def _missing_targets(y: np.ndarray, schema: Schema) -> Iterator[Finding]:
         yield Finding(
             "missing_target",
             "warning",
-            f"The target {name!r} is blank or infinite in {missing:,} of {len(y):,} rows, which are left out.",
+            f"The target {name!r} is blank or infinite in {missing:,} of {len(y):,} rows. They are left out.",
             "Fill them in if a blank has a meaning, such as zero or no.",
             (name,),
         )
@@ -116,7 +116,7 @@ def _class_sizes(y: np.ndarray, schema: Schema) -> Iterator[Finding]:
             "warning",
             f"Rare classes, with fewer than {_RARE_ROWS} training rows: {sizes}"
             + (f", and {len(rare) - 10} more." if len(rare) > 10 else "."),
-            "Their probabilities and scores are unreliable. Collect more rows, or merge them into other classes.",
+            "Their probabilities and scores are unreliable. Collect more rows, or merge classes.",
             (name,),
         )
     if counts.max() > _IMBALANCE * max(counts.min(), 1):

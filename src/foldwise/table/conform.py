@@ -19,10 +19,11 @@ from foldwise.table.schema import Column, Schema
 NEW_CATEGORY = "a category that training did not have"
 INFINITY = "an infinity, which is read as a blank"
 NEW_BLANK = "a blank, where training had none"
+NO_DATA = "no data, and no prediction: empty rows and repeated headers are skipped"
 
 
 class Notice(NamedTuple):
-    column: str
+    column: str | None
     what: str
 
 
@@ -38,7 +39,8 @@ class Conformed:
 
 def describe_notices(counts: Mapping[Notice, int]) -> list[str]:
     return [
-        f"Column {notice.column!r}: {rows:,} {'row has' if rows == 1 else 'rows have'} {notice.what}."
+        ("" if notice.column is None else f"Column {notice.column!r}: ")
+        + f"{rows:,} {'row has' if rows == 1 else 'rows have'} {notice.what}."
         for notice, rows in counts.items()
     ]
 
@@ -83,7 +85,7 @@ def require(columns: Sequence[Column], found: Collection[str], spare: Collection
     if absent := [column.name for column in columns if column.name not in found]:
         hint = suggest(absent[0], sorted(map(str, spare)))
         raise FoldwiseError(
-            f"{source} lacks the column{'s' * (len(absent) > 1)} {listing(absent, 20)}, which the model needs. "
+            f"{source} lacks the column{'s' * (len(absent) > 1)} {listing(absent, 20)} of the model. "
             + (hint if hint.startswith("Did") else "Add what is missing, with blanks for unknown values.")
         )
 

@@ -66,11 +66,15 @@ def pandera_schema(columns: Sequence[Column]) -> Any:
 
     def checks(column: Column, rules: Rules) -> Iterator[Any]:
         if rules.min is not None:
-            yield pandera.Check.ge(_declared(column, "min", [rules.min])[0], error="min")
+            (low,) = _declared(column, "min", [rules.min])
+            yield pandera.Check(lambda values: _ordered(values) >= low, error="min")
         if rules.max is not None:
-            yield pandera.Check.le(_declared(column, "max", [rules.max])[0], error="max")
+            (high,) = _declared(column, "max", [rules.max])
+            yield pandera.Check(lambda values: _ordered(values) <= high, error="max")
         if rules.allowed is not None:
-            yield pandera.Check.isin(_declared(column, "allowed", rules.allowed), error="allowed")
+            allowed = _declared(column, "allowed", rules.allowed)
+            as_kind = str if column.kind == "identifier" else allowed.dtype
+            yield pandera.Check(lambda values: values.astype(as_kind).isin(allowed), error="allowed")
         if rules.unique:  # pandera's own would count two blanks as a repeat
             yield pandera.Check(lambda values: ~values.duplicated(keep=False), error="unique")
 
@@ -87,17 +91,22 @@ def pandera_schema(columns: Sequence[Column]) -> Any:
     )
 
 
-def _declared(column: Column, rule: str, values: Sequence[Any]) -> list[Any]:
+def _ordered(values: pd.Series) -> pd.Series:
+    """Identifiers that were integers in training may be any text in new rows."""
+    return values if values.dtype.kind == "M" else pd.to_numeric(values, errors="coerce")
+
+
+def _declared(column: Column, rule: str, values: Sequence[Any]) -> pd.Series:
     """The values of params.yaml, typed as the column is."""
     key = f"data.columns.{column.name}.{rule}"
-    if rule != "allowed" and column.kind not in ("number", "date") and column.format != "integer":
+    kind = "number" if column.kind == "identifier" and rule != "allowed" else column.kind
+    if rule != "allowed" and kind not in ("number", "date"):
         raise FoldwiseError(f"{key} needs numbers or dates, but the column's type is {column.kind}.")
-    kind = "number" if column.format == "integer" else column.kind
     typed = convert(from_objects(list(values)), Column(column.name, kind, "ignored", levels=column.levels))
     if len(typed.unreadable):
         wanted = "a date such as 2024-01-31" if kind == "date" else _NOUNS[kind]
         raise FoldwiseError(f"{key} must be {wanted}, not {values[typed.unreadable[0]]!r}.")
-    return list(pd.Series(typed.values))
+    return pd.Series(typed.values)
 
 
 def _broken_rules(frame: pd.DataFrame, columns: list[Column], found: list[Breach]) -> Iterator[Breach]:

@@ -31,9 +31,8 @@ class Typed:
 def convert(cells: pa.Array | np.ndarray, column: Column) -> Typed:
     """Cells that are numbers already may come as a NumPy array, for a column of numbers."""
     if isinstance(cells, np.ndarray):
-        return _finish_numbers(cells.astype(float, copy=False), column, _NOWHERE)
-    if column.missing:
-        cells = without_markers(cells, column)
+        return _finish_numbers(cells.astype(float), column, _NOWHERE)
+    cells = without_markers(cells, column)
     match column.kind:
         case "number":
             return _numbers(cells, column)
@@ -43,12 +42,14 @@ def convert(cells: pa.Array | np.ndarray, column: Column) -> Typed:
             return _booleans(cells)
         case "category":
             return _categories(as_text(cells), column)
-        case "identifier" if column.format == INTEGER:
+        case "identifier" if column.format == INTEGER and are_plain_integers(cells):
             return Typed(pd.array(as_text(cells).cast(pa.int64()), dtype="Int64"), cells.null_count)
     return Typed(_strings(as_text(cells)), cells.null_count)
 
 
 def without_markers(cells: pa.Array, column: Column) -> pa.Array:
+    if not column.missing:
+        return cells
     markers = {fold(str(write(marker))) for marker in column.missing}
     if pa.types.is_floating(cells.type):
         numbers = parse_numbers(pa.array(markers, TEXT), POINT)
@@ -75,7 +76,7 @@ def _numbers(cells: pa.Array, column: Column) -> Typed:
         cells = as_text(cells)
     if not is_text(cells):
         return convert(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False), column)
-    values = parse_numbers(cells, column.format or POINT)
+    values = parse_numbers(cells, column.format or POINT).copy()  # Arrow's own is read-only
     return _finish_numbers(values, column, _unreadable(cells, np.isnan(values)))
 
 
@@ -96,9 +97,15 @@ def _dates(cells: pa.Array, column: Column) -> Typed:
     if pa.types.is_timestamp(cells.type):
         return Typed(cells.to_numpy(zero_copy_only=False).astype(MOMENT), cells.null_count)
     text = as_text(cells)
-    values = parse_dates(text, column.format or ISO)
+    pattern = (column.format or ISO) if is_text(cells) else _of_digits(column)
+    values = parse_dates(text, pattern).copy()
     is_blank = np.isnat(values)
     return Typed(values, int(is_blank.sum()), _unreadable(text, is_blank))
+
+
+def _of_digits(column: Column) -> str:
+    """The pattern of dates that are stored as numbers, such as 20240131."""
+    return column.format if column.format and column.format.replace("%", "").isalpha() else "%Y%m%d"
 
 
 def _unreadable(text: pa.Array, is_blank: np.ndarray) -> np.ndarray:

@@ -82,6 +82,8 @@ def _parse_distinct(text: pa.Array, pattern: str) -> np.ndarray:
     encoded = text.dictionary_encode()
     # pandas reads "now" and "today" under any pattern.
     distinct = pc.if_else(pc.match_substring_regex(encoded.dictionary, r"\d"), encoded.dictionary, NO_TEXT)
+    if pattern == "%Y%m%d":  # 2024111 is no date, though it can be read as two
+        distinct = pc.if_else(pc.equal(pc.binary_length(distinct), 8), distinct, NO_TEXT)
     moments = pd.to_datetime(distinct.to_pylist(), format=pattern, errors="coerce", utc=True)
     with_blank = np.append(moments.tz_localize(None).to_numpy().astype(MOMENT), np.datetime64("NaT", "us"))
     return with_blank[encoded.indices.fill_null(-1).to_numpy()]

@@ -83,7 +83,7 @@ class Declared:
         return column.role in ("feature", "ignored", "group") and not is_asked_for
 
     def _role(self, name: str) -> Role:
-        role = next((role for role, named in self.roles.items() if named == name), "ignored")
+        role: Role = next((role for role, named in self.roles.items() if named == name), "ignored")
         is_allowed = name not in self.data.ignore and (
             self.data.features is None or name in self.data.features
         )
@@ -105,11 +105,11 @@ class Declared:
         for column in schema.columns:
             key = f"data.columns.{column.name}"
             if column.monotone and schema.task == "multiclass":
-                yield f"{key}.monotone needs a binary or regression target: classes have no order. Remove it."
+                yield f"{key}.monotone needs a binary or regression target, not multiclass. Remove it."
             elif column.monotone and column.kind not in ("number", "date", "boolean"):
                 yield f"{key}.monotone needs numbers, dates or booleans, but its type is {column.kind}."
             if column.kind == "identifier" and column.name in (self.data.features or ()):
-                yield f"data.features lists {column.name!r}, but {key}.type keeps it out. Change one of them."
+                yield f"data.features lists {column.name!r}, but {key}.type keeps it out. Change one."
         if not schema.features:
             yield (
                 f"{self.data.path} has no column left to learn from. Check data.ignore and data.features, or "

@@ -14,7 +14,7 @@ from clevercsv import Detector
 from pyarrow import csv as arrow_csv
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.table.cells import TEXT, Cells, Origin, tidy, where
+from foldwise.table.cells import TEXT, Cells, Origin, characters, tidy, where
 from foldwise.table.header import UNNAMED, Request, find_header
 from foldwise.table.limits import MAX_CELL_BYTES, MAX_ROW_BYTES
 from foldwise.table.textfile import find_encoding, open_bytes, open_text
@@ -143,8 +143,8 @@ def _name_columns(path: Path, dialect: _Dialect, columns: list[pa.Array], rows: 
 
 
 def _has_line_break(column: pa.Array) -> bool:
-    characters = (column.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
-    return b"\n" in characters or b"\r" in characters
+    text = characters(column)
+    return b"\n" in text or b"\r" in text
 
 
 def _refuse_broken_row(path: Path, dialect: _Dialect, strict: bool) -> None:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from foldwise.core.errors import FoldwiseError
 from foldwise.table.cells import is_text, spread
 from foldwise.table.dates import formats_shaped_like, is_day_first, parse_dates
-from foldwise.table.numbers import COMMA, POINT, STYLES, parse_numbers, with_separators
+from foldwise.table.numbers import COMMA, POINT, STYLES, parse_numbers, with_separators, without_blank_words
 from foldwise.table.schema import Column
 
 _GLANCE = 200
@@ -45,7 +45,8 @@ class Formats:
     def _narrow(self, column: Column, text: pa.Array) -> None:
         if column.format and not self._is_new_rows:
             return
-        text = (with_separators(text) if column.kind == "number" else text.drop_null()).unique()
+        text = with_separators(text) if column.kind == "number" else without_blank_words(text).drop_null()
+        text = text.unique()
         options = self._fitting.get(column.name) or _options(column, text)
         if len(options) > 1 and len(text):
             parse = parse_numbers if column.kind == "number" else parse_dates

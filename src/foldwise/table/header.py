@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,17 @@ _DATA = re.compile(r"\s*[-+]?\d[\d.,]*(\s.*)?")
 class Request:
     """What to look for in a file. The layout is binding for training, and a fallback for new rows."""
 
-    names: tuple[str, ...]
+    target: str
     layout: Layout
-    is_new_rows: bool = False
+    features: tuple[str, ...] = ()  # of the model that new rows are read for
+
+    @property
+    def is_new_rows(self) -> bool:
+        return bool(self.features)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.features or (self.target,)
 
     @property
     def head_rows(self) -> int:
@@ -31,7 +40,11 @@ class Request:
         return MAX_HEADER_ROW + (self.layout.header if isinstance(self.layout.header, int) else 0)
 
     def count_in(self, row: Sequence[str]) -> int:
-        return len({fold(name) for name in self.names} & {fold(cell.strip(' "')) for cell in row})
+        return len(self._folded & {fold(cell.strip(' "')) for cell in row})
+
+    @cached_property
+    def _folded(self) -> set[str]:
+        return set(map(fold, self.names))
 
 
 def find_header(path: Path, head: Sequence[Sequence[str]], request: Request) -> tuple[int, list[str]]:
@@ -41,7 +54,8 @@ def find_header(path: Path, head: Sequence[Sequence[str]], request: Request) -> 
     given = request.layout.header
     matches = [request.count_in(row) for row in head]
     if isinstance(given, tuple) and not (request.is_new_rows and any(matches)):
-        return 0, clean_names(path, given)
+        lacks_target = request.is_new_rows and max(map(len, head)) == len(given) - 1
+        return 0, clean_names(path, [name for name in given if not (lacks_target and name == request.target)])
     if isinstance(given, int) and not request.is_new_rows:
         if given > len(head):
             raise FoldwiseError(f"data.header is {given}, but {path} has only {len(head)} rows.")
@@ -51,7 +65,7 @@ def find_header(path: Path, head: Sequence[Sequence[str]], request: Request) -> 
     widths = {at: _filled(row) for at, row in enumerate(head) if matches[at] == best}
     at = next(at for at, width in widths.items() if 2 * width > max(widths.values()))
     if not best and not request.is_new_rows:
-        raise _no_target(path, head[at], request.names[0])
+        raise _no_target(path, head[at], request.target)
     if not best:
         raise FoldwiseError(
             f"{path} has no header row with the model's columns, such as {listing(request.names)}. Add one."

@@ -11,7 +11,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import DataParams
 from foldwise.table.cells import EXACT_INTEGERS, Cells, Origin, is_text
 from foldwise.table.contract import Breach, breach, enforce, unreadable
-from foldwise.table.convert import Typed, convert
+from foldwise.table.convert import Typed, convert, without_markers
 from foldwise.table.declared import Declared
 from foldwise.table.formats import Formats
 from foldwise.table.header import Request
@@ -30,10 +30,8 @@ _THREADS = 4
 def ingest(
     data: DataParams, group: str | None = None, time: str | None = None, baseline: str | None = None
 ) -> Table:
-    check_names(data, group, time, baseline)
     declared = Declared(data, group, time, baseline)
-    cells = read_whole(Path(data.path), _request(data))
-    declared.check_names(cells.columns)
+    cells = read_whole(Path(data.path), _request(data), lambda first: declared.check_names(first.columns))
     refuse_totals_row(cells)
     frame, columns = _type_columns(cells, declared)
     layout = replace(_request(data).layout, delimiter=cells.delimiter)
@@ -57,7 +55,7 @@ def check_names(
 
 def _request(data: DataParams) -> Request:
     header = tuple(data.header) if isinstance(data.header, list) else data.header
-    return Request((data.target,), Layout(data.encoding, header, data.sheet))
+    return Request(data.target, Layout(data.encoding, header, data.sheet))
 
 
 def _type_columns(cells: Cells, declared: Declared) -> tuple[pd.DataFrame, list[Column]]:
@@ -82,7 +80,7 @@ def _type_columns(cells: Cells, declared: Declared) -> tuple[pd.DataFrame, list[
 
 def _type_column(cells: Cells, column: Column, formats: Formats) -> tuple[Column, Typed, list[Breach]]:
     """A column that the model will not use never stops the run: if need be, it is kept as labels."""
-    values = cells[column.name]
+    values = without_markers(cells[column.name], column)
     is_spare = column.role == "ignored" and not column.is_declared and not column.rules
     try:
         column = formats.settle(column, cells.delimiter)
@@ -101,7 +99,7 @@ def _type_column(cells: Cells, column: Column, formats: Formats) -> tuple[Column
 
 
 def _remember(column: Column, typed: Typed) -> Column:
-    """What new rows are compared with. The names of people in a group or ignored column stay out of models."""
+    """What new rows are compared with. The values of group and ignored columns stay out of models."""
     levels = column.levels if column.role in ("feature", "target") or column.rules else ()
     return replace(column, levels=levels, blanks=typed.blanks + typed.infinities, infinities=typed.infinities)
 

@@ -26,8 +26,7 @@ def is_named_as_key(name: str) -> bool:
 
 def describe(column: Column, cells: pa.Array, may_identify: bool) -> Column:
     """The column with its kind, unless that is declared, and with its levels."""
-    if column.missing:
-        cells = without_markers(cells, replace(column, kind="number"))
+    cells = without_markers(cells, replace(column, kind="number"))
     if not column.is_declared:
         column = replace(column, kind=_infer(column.name, cells, may_identify))
     if column.kind == "identifier":
@@ -37,7 +36,7 @@ def describe(column: Column, cells: pa.Array, may_identify: bool) -> Column:
 
 def as_category(column: Column, cells: pa.Array) -> Column:
     category = replace(column, kind="category", format=None)
-    counts = as_text(without_markers(cells, category) if column.missing else cells).drop_null().value_counts()
+    counts = as_text(without_markers(cells, category)).drop_null().value_counts()
     pairs = zip(counts.field("values").to_pylist(), counts.field("counts").to_pylist(), strict=True)
     return replace(category, levels=choose_levels(pairs))
 

@@ -35,8 +35,12 @@ def choose_levels(counts: Iterable[tuple[str, int]]) -> tuple[str, ...]:
     """One level for each label, in its commonest spelling."""
     variants: dict[str, Counter[str]] = defaultdict(Counter)
     for text, count in counts:
-        variants[fold(text)][" ".join(unicodedata.normalize("NFC", text).split())] += count
-    return tuple(sorted(max(sorted(spelled), key=spelled.__getitem__) for spelled in variants.values()))
+        variants[fold(text)][text] += count
+    return tuple(sorted(map(_commonest, variants.values())))
+
+
+def _commonest(spellings: Counter[str]) -> str:
+    return min(spellings, key=lambda text: (-spellings[text], len(text), text))
 
 
 class Spellings:

@@ -12,6 +12,7 @@ MAX_HEADER_ROW = 100
 MAX_TABLE_BYTES = 4 * 10**9
 MAX_TABLE_CELLS = 500_000_000
 MAX_WORKBOOK_BYTES = 10**9
+MAX_SHEET_CELLS = 50_000_000
 
 
 def check_width(file: object, columns: int) -> None:

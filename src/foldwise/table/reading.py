@@ -8,13 +8,13 @@ import pandas as pd
 import pyarrow as pa
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.table.cells import Cells, Origin, is_text
-from foldwise.table.conform import Conformed, find_columns, require, type_rows
+from foldwise.table.cells import TEXT, Cells, Origin, is_text
+from foldwise.table.conform import NO_DATA, Conformed, Notice, find_columns, require, type_rows
 from foldwise.table.convert import INTEGER, are_plain_integers
 from foldwise.table.formats import Formats
 from foldwise.table.header import Request, match_names
 from foldwise.table.schema import Column, Schema
-from foldwise.table.sources import PARQUET, format_of, list_parts, read_cells, read_whole
+from foldwise.table.sources import PARQUET, WORKBOOKS, format_of, list_parts, no_rows, read_cells, read_whole
 from foldwise.table.target import encode_target
 
 
@@ -23,34 +23,48 @@ def read_batches(path: Path | str, schema: Schema) -> Iterator[Conformed]:
 
     The file is read twice, as its last row may be the one that tells 01/02 from 02/01.
     """
-    path, request = Path(path), _request(schema)
-    columns = _survey((_select(cells, schema) for cells in read_cells(path, request)), schema)
-    if columns is None:
-        raise FoldwiseError(f"{path} has a header but no rows. Export it again with its rows.")
+    path = Path(path)
+    # A workbook is in memory whole anyway, and slow to read.
+    held = list(read_cells(path, _request(schema))) if format_of(path) in WORKBOOKS else None
+
+    def batches() -> Iterator[Cells]:
+        return (_select(cells, schema) for cells in held or read_cells(path, _request(schema)))
+
+    columns = _survey(batches(), schema)
+    if not columns:
+        raise no_rows(path)
     if all(format_of(part) in PARQUET for part in list_parts(path)):
-        columns = _keep_text_identifiers(columns, _select(next(read_cells(path, request)), schema))
+        columns = _keep_text_identifiers(columns, next(batches()))
     start = 0
-    for cells in filter(len, read_cells(path, request)):
-        yield _conform(_select(cells, schema), columns, start)
+    for cells in filter(len, batches()):
+        batch = _conform(cells, columns, start)
+        if cells.left_out:
+            batch.counts[Notice(None, NO_DATA)] = cells.left_out
+        yield batch
         start += len(cells)
 
 
 def read_test_rows(path: Path, schema: Schema) -> tuple[pd.DataFrame, Origin]:
     """The rows of `data.test_path`, with every column of the schema."""
-    cells = read_whole(path, _request(schema))
     known = [column.name for column in schema.columns]
-    names = match_names(known, cells.columns, known)
     needed = [column for column in schema.columns if column.role not in ("identifier", "ignored")]
-    require(needed, names, cells.columns.keys() - known, f"data.test_path: {path}")
-    blank = pa.nulls(len(cells), pa.large_string())
+
+    def find_names(cells: Cells) -> dict[str, str]:
+        names = match_names(known, cells.columns, known)
+        require(needed, names, cells.columns.keys() - known, f"data.test_path: {path}")
+        return names
+
+    cells = read_whole(path, _request(schema), find_names)
+    names = find_names(cells)
+    blank = pa.nulls(len(cells), TEXT)
     cells = replace(cells, columns={name: cells[names[name]] if name in names else blank for name in known})
-    frame = _conform(cells, _survey([cells], schema) or [], 0).frame
+    frame = _conform(cells, _survey([cells], schema), 0).frame
     encode_target(frame, schema, cells.origin)
     return frame, cells.origin
 
 
 def _request(schema: Schema) -> Request:
-    return Request(tuple(column.name for column in schema.features), schema.layout, is_new_rows=True)
+    return Request(schema.target.name, schema.layout, tuple(column.name for column in schema.features))
 
 
 def _select(cells: Cells, schema: Schema) -> Cells:
@@ -58,23 +72,22 @@ def _select(cells: Cells, schema: Schema) -> Cells:
     return replace(cells, columns={column.name: cells[given] for column, given in found})
 
 
-def _survey(batches: Iterable[Cells], schema: Schema) -> list[Column] | None:
-    """The columns that the file has, each with the format that it has there. None if there are no rows."""
+def _survey(batches: Iterable[Cells], schema: Schema) -> list[Column]:
+    """The columns that the file has, each with the format that it has there."""
     columns: dict[str, Column] = {}
+    present: set[str] = set()
     delimiter = None
     for cells in filter(len, batches):
         if not columns:
             delimiter = cells.delimiter
             columns = {c.name: _as_remembered(c, schema, delimiter) for c in schema.columns}
-            formats, present = Formats(columns.values(), is_new_rows=True), set()
+            formats = Formats(columns.values(), is_new_rows=True)
         present |= cells.columns.keys()
         for name, column in cells.columns.items():
             formats.observe(name, column)
             if columns[name].format == INTEGER and not are_plain_integers(column):
                 columns[name] = replace(columns[name], format=None)
-    return [
-        _settle(formats, column, delimiter) for name, column in columns.items() if name in present
-    ] or None
+    return [_settle(formats, column, delimiter) for name, column in columns.items() if name in present]
 
 
 def _as_remembered(column: Column, schema: Schema, delimiter: str | None) -> Column:
@@ -101,6 +114,6 @@ def _keep_text_identifiers(columns: Sequence[Column], cells: Cells) -> list[Colu
 
 
 def _conform(cells: Cells, columns: Sequence[Column], start: int) -> Conformed:
-    blank = pa.nulls(len(cells), pa.large_string())  # for a column that only other parts have
+    blank = pa.nulls(len(cells), TEXT)  # for a column that only other parts have
     arrays = {column.name: cells.columns.get(column.name, blank) for column in columns}
     return type_rows(arrays, columns, cells.origin, pd.RangeIndex(start, start + len(cells)), {})

@@ -5,7 +5,7 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.table import limits
-from foldwise.table.cells import Cells, Origin, concatenate, from_objects, is_text, tidy, where
+from foldwise.table.cells import TEXT, Cells, Origin, concatenate, from_objects, is_text, tidy, where
 from foldwise.table.header import UNNAMED, Request, clean_names
 from foldwise.table.textfile import OPENERS, check_expanded_size, find_encoding, open_text
 
@@ -64,32 +64,46 @@ def read_cells(path: Path, request: Request) -> Iterator[Cells]:
                 yield _with_folder_columns(cells, part.relative_to(path))
 
 
-def read_whole(path: Path, request: Request) -> Cells:
+def read_whole(path: Path, request: Request, check_header: Callable[[Cells], object]) -> Cells:
     """All rows at once, within the limits for a table in memory."""
-    parts = list_parts(path)
-    limits.check_size(path, sum(part.stat().st_size for part in parts))
-    for part in parts:
-        with _explained(part):
-            if format_of(part) in PARQUET:
-                metadata = pq.read_metadata(part)
-                limits.check_size(part, 0, metadata.num_rows * metadata.num_columns)
-            check_expanded_size(part)
-    batches, size, count = [], 0, 0
+    _check_stored_size(path)
+    batches: list[Cells] = []
+    size = count = 0
     for cells in read_cells(path, request):
+        if not batches:
+            check_header(cells)
         size += sum(map(_expanded_size, cells.columns.values()))
         count += len(cells) * len(cells.columns)
         limits.check_size(path, size, count)
         batches.append(cells)
     whole = concatenate(batches)
     if not len(whole):
-        raise FoldwiseError(f"{path} has a header but no rows. Export it again with its rows.")
+        raise no_rows(path)
     for name, column in list(whole.columns.items()):
         if name.startswith(UNNAMED) and column.null_count == len(whole):
             del whole.columns[name]
     return whole
 
 
+def no_rows(path: Path) -> FoldwiseError:
+    return FoldwiseError(f"{path} has a header but no rows. Export it again with its rows.")
+
+
+def _check_stored_size(path: Path) -> None:
+    parts = list_parts(path)
+    limits.check_size(path, sum(part.stat().st_size for part in parts))
+    for part in parts:
+        with _explained(part):
+            if format_of(part) in PARQUET:
+                metadata = pq.read_metadata(part)
+                size = sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
+                limits.check_size(part, size, metadata.num_rows * metadata.num_columns)
+            check_expanded_size(part)
+
+
 def _expanded_size(column: pa.Array) -> int:
+    if pa.types.is_dictionary(column.type) and column.type.value_type in (pa.string(), TEXT):
+        return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
     return column.nbytes - 8 * len(column) * is_text(column)
 
 
@@ -158,7 +172,9 @@ def _check_cell_lengths(cells: Cells) -> None:
 
 
 def _read_parquet(path: Path) -> Iterator[Cells]:
-    with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
+    # As dictionaries, a long cell that many rows repeat can be measured before it is expanded.
+    texts = [field.name for field in pq.read_schema(path) if field.type in (pa.string(), TEXT)]
+    with pq.ParquetFile(path, read_dictionary=texts, pre_buffer=False, buffer_size=2**20) as file:
         # pandas saves an index that has no name as a column of its own.
         kept = [
             at for at, name in enumerate(file.schema_arrow.names) if not name.startswith("__index_level_")
@@ -169,6 +185,7 @@ def _read_parquet(path: Path) -> Iterator[Cells]:
         for batch in (
             batches if file.metadata.num_rows else [pa.RecordBatch.from_pylist([], file.schema_arrow)]
         ):
+            limits.check_size(path, sum(map(_expanded_size, batch.columns)))
             columns = {name: tidy(batch.column(at)) for name, at in zip(names, kept, strict=True)}
             yield Cells(columns, Origin(np.arange(first, first + len(batch)), ((0, str(path)),)))
             first += len(batch)

@@ -14,6 +14,7 @@ from foldwise.table.schema import Column
 from foldwise.table.table import Table
 from foldwise.table.units import find_units
 
+_CHANCE_REPEATS = 0.002  # a large clean table has a few equal rows
 _ENTITIES = {"customer", "client", "user", "patient", "subject", "account", "member", "household", "device"}
 _ENTITY_SUFFIXES = {"no", "nr", "number", "code", "name"}
 _TIME_WORDS = {"time", "timestamp", "date", "datetime", "year", "month", "week", "day", "period", "epoch"}
@@ -27,9 +28,9 @@ def find_duplicates(table: Table, plan: Plan, split: SplitParams) -> Iterator[Fi
         names = [column.name for column in table.schema.with_role("feature", "time")]
         copies = find_units(table.frame[names].iloc[rows], None)
     repeats = len(rows) - len(pd.unique(copies))
-    if not repeats:
-        return
     straddling = int(np.isin(copies[len(plan.train) :], copies[: len(plan.train)]).sum())
+    if not straddling and repeats < _CHANCE_REPEATS * len(rows):
+        return
     message = (
         f"Duplicate rows: {repeats:,} of {len(rows):,} repeat the features of another row. "
         f"Test rows with a copy among the training rows: {straddling:,}."

@@ -29,8 +29,8 @@ def encode_target(frame: pd.DataFrame, schema: Schema, origin: Origin | None = N
         rows = np.flatnonzero(np.isin(codes, unknown))
         place = origin.locate(rows) if origin else f"{len(rows):,} of the rows"
         raise FoldwiseError(
-            f"The target {schema.target.name!r} is {listing(write(labels[at]) for at in unknown)} in {place}, "
-            f"but the training rows only have {listing(schema.classes, 10)}. Correct or blank those cells."
+            f"The target {schema.target.name!r} is {listing(write(labels[at]) for at in unknown)} "
+            f"in {place}, but its classes are {listing(schema.classes, 10)}. Correct or blank those cells."
         )
     return np.array([*(index[label] for label in labels), np.nan])[codes]
 
@@ -82,7 +82,7 @@ def _check_variety(column: Column, distinct: pd.Series, rows: int) -> None:
         raise FoldwiseError(f"{target} is blank in every row. Fill it, or set data.target to another column.")
     if len(distinct) == 1:
         raise FoldwiseError(
-            f"{target} has only one class or value, {write(distinct.iloc[0])!r}, so there is nothing to learn. "
+            f"{target} has only one class or value, {write(distinct.iloc[0])!r}: nothing to learn. "
             "Add rows with other outcomes, or check data.target."
         )
     if column.kind == "date":

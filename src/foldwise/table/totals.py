@@ -21,7 +21,7 @@ def refuse_totals_row(cells: Cells) -> None:
     for start, end in zip(starts, [*starts[1:], len(cells)], strict=True):
         if end - start > 3 and _ends_in_totals([column[start:end] for column in cells.columns.values()]):
             raise FoldwiseError(
-                f"The last row ({cells.origin.locate([end - 1])}) holds totals of the rows above it. Delete it."
+                f"The last row ({cells.origin.locate([end - 1])}) holds totals of the others. Delete it."
             )
 
 

@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +11,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from foldwise.core.errors import FoldwiseError, suggest
 from foldwise.table.cells import Cells, Origin, from_objects, write
 from foldwise.table.header import Request, find_header
-from foldwise.table.limits import MAX_WORKBOOK_BYTES
+from foldwise.table.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 
 
 def read_workbook(path: Path, request: Request) -> Iterator[Cells]:
@@ -31,13 +32,26 @@ def read_workbook(path: Path, request: Request) -> Iterator[Cells]:
 
 
 def _check_expanded_size(path: Path) -> None:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
-                raise FoldwiseError(
-                    f"{path} expands to more than the limit for a workbook, which is "
-                    f"{MAX_WORKBOOK_BYTES / 1e9:g} GB. Save the sheet as CSV."
-                )
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        sheets = [name for name in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)]
+        if size > MAX_WORKBOOK_BYTES or any(_area(archive, name) > MAX_SHEET_CELLS for name in sheets):
+            raise FoldwiseError(
+                f"{path} expands to more than the limit for a workbook, which is "
+                f"{MAX_WORKBOOK_BYTES / 1e9:g} GB and {MAX_SHEET_CELLS:,} cells a sheet. Delete the cells "
+                "far outside the table, or save it as CSV."
+            )
+
+
+def _area(archive: zipfile.ZipFile, sheet: str) -> int:
+    """The cells from A1 to the last one used. They all take memory, even if empty."""
+    with archive.open(sheet) as xml:
+        corner = re.search(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"', xml.read(4096))
+    if not corner:
+        return 0
+    return int(corner[2]) * sum((letter - ord("@")) * 26**at for at, letter in enumerate(corner[1][::-1]))
 
 
 def _find_sheet(path: Path, book: CalamineWorkbook, request: Request) -> list[list]:
@@ -47,7 +61,7 @@ def _find_sheet(path: Path, book: CalamineWorkbook, request: Request) -> list[li
         raise FoldwiseError(f"data.sheet: {path} has no sheet {named!r}. {suggest(named, book.sheet_names)}")
     best: tuple[int, list[list]] = (-1, [])
     for name in [named] if named in book.sheet_names else book.sheet_names:
-        rows = book.get_sheet_by_name(str(name)).to_python(skip_empty_area=False)
+        rows = book.get_sheet_by_name(str(name), load_merged_cells=False).to_python(skip_empty_area=False)
         found = max(map(request.count_in, _head(rows, request)), default=-1)
         # A sheet of notes may name the columns too, but the data is wider.
         if found > best[0] or (found == best[0] > 0 and len(rows[0]) > len(best[1][0])):
