@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections import Counter
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -170,3 +171,11 @@ def test_typed_frames_can_be_changed_without_touching_the_input(read, customers)
     for frame in (table.frame, conform(customers, table.schema).frame):
         frame.loc[0, ["income", "signup"]] = [0.5, pd.Timestamp("2000-01-01")]
     assert customers.income[0] != 0.5
+
+
+def test_rarer_types_of_parquet_and_pandas_agree(read):
+    frame = pd.DataFrame({"month": pd.period_range("2020-01", periods=2, freq="M"), "y": [0, 1]})
+    frame = frame.assign(price=[Decimal("1.234"), Decimal(5)], wait=pd.to_timedelta([1, 2], "min"))
+    table = read(frame, "t.parquet")
+    for typed in (table.frame, conform(frame, table.schema).frame):
+        assert typed.iloc[0].tolist() == [pd.Timestamp("2020-01-01"), 0, 1.234, 60]

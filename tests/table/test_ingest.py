@@ -88,7 +88,9 @@ def test_an_ignored_column_never_stops_the_run(read):
 
 def test_only_good_cause_makes_an_identifier(read):
     n = np.arange(50)
-    frame = pd.DataFrame({"x": n, "paid": n * 7, "orderID": n + 2**53, "store_id": n % 5, "y": n % 2})
+    frame = pd.DataFrame(
+        {"x": n, "paid": n * 7, "orderID": n + 2**53, "store_id": n % 5, "index": n * 9, "y": n % 2}
+    )
     frame["token"] = [f"t{at}" for at in n]
     table = read(frame.to_csv())
     assert [c.name for c in table.schema.with_role("identifier")] == ["Unnamed: 0", "orderID", "token"]

@@ -136,6 +136,8 @@ def tidy(cells: pa.Array) -> pa.Array:
         return cells
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return cells.cast(pa.timestamp("us"), safe=False)
+    if isinstance(kind, pa.ExtensionType):
+        return from_objects(cells.to_pandas().tolist())
     return from_objects(cells.to_pylist())
 
 

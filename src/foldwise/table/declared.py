@@ -105,11 +105,11 @@ class Declared:
         for column in schema.columns:
             key = f"data.columns.{column.name}"
             if column.monotone and schema.task == "multiclass":
-                yield f"{key}.monotone needs a binary or regression target, not multiclass. Remove it."
+                yield f"{key}.monotone needs a binary or regression target, not multiclass."
             elif column.monotone and column.kind not in ("number", "date", "boolean"):
                 yield f"{key}.monotone needs numbers, dates or booleans, but its type is {column.kind}."
             if column.kind == "identifier" and column.name in (self.data.features or ()):
-                yield f"data.features lists {column.name!r}, but {key}.type keeps it out. Change one."
+                yield f"data.features lists {column.name!r}, but {key}.type keeps it out."
         if not schema.features:
             yield (
                 f"{self.data.path} has no column left to learn from. Check data.ignore and data.features, or "
@@ -128,8 +128,8 @@ def _check_format(name: str, kind: ColumnKind | None, pattern: str | None) -> No
         return
     if kind != "date" or not _is_date_pattern(pattern):
         raise FoldwiseError(
-            f"data.columns.{name}.format cannot be {pattern!r}. A number takes '1,234.5' or '1.234,5', a date "
-            "takes a pattern such as '%d/%m/%Y', and other types take none."
+            f"data.columns.{name}.format cannot be {pattern!r}. A number takes '1,234.5' or '1.234,5', "
+            "a date takes a pattern such as '%d/%m/%Y', and other types take none."
         )
 
 

@@ -10,18 +10,19 @@ from foldwise.core.params import ColumnKind
 from foldwise.table.cells import EXACT_INTEGERS, as_text, is_filled, is_numeric, is_text, spread
 from foldwise.table.convert import INTEGER, are_plain_integers, without_markers
 from foldwise.table.dates import is_date
+from foldwise.table.header import UNNAMED
 from foldwise.table.labels import BLANK_WORDS, TRUTH, choose_levels, fold, words_of
-from foldwise.table.numbers import is_number, without_blank_words
+from foldwise.table.numbers import POINT, is_number, parse_numbers, without_blank_words
 from foldwise.table.schema import Column
 
 _KEY_WORDS = {"id", "uuid", "guid", "key", "identifier"}
-_ROW_NUMBER_NAMES = {"index", "idx", "row", "rownum", "rowid", "rownames", "row number", "unnamed 0", "no"}
+_ROW_NUMBER_NAMES = {"index", "idx", "row", "rownum", "rowid", "rownames", "row number", "no", "nr"}
 _FEW_ROWS = 20
 
 
 def is_named_as_key(name: str) -> bool:
     words = words_of(name)
-    return " ".join(words) in _ROW_NUMBER_NAMES or bool(_KEY_WORDS.intersection(words[-1:] + words[:1]))
+    return words[:1] == ["id"] or bool(_KEY_WORDS.intersection(words[-1:]))
 
 
 def describe(column: Column, cells: pa.Array, may_identify: bool) -> Column:
@@ -63,9 +64,18 @@ def _infer(name: str, cells: pa.Array, may_identify: bool) -> ColumnKind:
     if kind == "number" and _are_codes(cells):
         kind = "category"
     if kind == "number":
-        is_key = may_identify and is_named_as_key(name) and _distinct_share(cells) > 0.9
-        return "identifier" if is_key and _are_whole(cells) else "number"
+        return "identifier" if may_identify and _numbers_identify(name, cells) else "number"
     return _kind_of_labels(name, as_text(cells), may_identify) if kind == "category" else kind
+
+
+def _numbers_identify(name: str, cells: pa.Array) -> bool:
+    """Being unique is not enough: so are prices and years. The name must say so too."""
+    is_key = is_named_as_key(name) or name == f"{UNNAMED}0"
+    if not is_key and " ".join(words_of(name)) not in _ROW_NUMBER_NAMES:
+        return False
+    if _distinct_share(cells) <= 0.9 or not _are_whole(cells):
+        return False
+    return is_key or np.nanmax(parse_numbers(as_text(cells), POINT)) <= 2 * len(cells)
 
 
 def _kind_of_text(name: str, text: pa.Array) -> ColumnKind:

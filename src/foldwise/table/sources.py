@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
+import pandas.core.arrays.arrow.extension_types  # noqa: F401  (or Parquet's periods are read as integers)
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
