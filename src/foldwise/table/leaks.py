@@ -60,13 +60,13 @@ def _is_equal_mostly(x: np.ndarray, y: np.ndarray) -> bool:
     return bool(is_equal.mean() >= _AGREEMENT and is_equal[is_unusual].mean() >= _AGREEMENT)
 
 
+@np.errstate(all="ignore")
 def _is_transform(x: np.ndarray, y: np.ndarray) -> bool:
     """Equal, but for rounding, to a line through a simple function of the target."""
     sign = np.sign(np.corrcoef(x, y)[0, 1])
     keeps_order = (np.diff((sign * x)[np.lexsort((sign * x, y))]) >= 0).all()
     tolerance = 1e-4 if keeps_order else 1e-10
-    with np.errstate(all="ignore"):
-        return any(1 - np.corrcoef(x, transform(y))[0, 1] ** 2 < tolerance for transform in _TRANSFORMS)
+    return any(1 - np.corrcoef(x, transform(y))[0, 1] ** 2 < tolerance for transform in _TRANSFORMS)
 
 
 def _is_relabelling(x: np.ndarray, y: np.ndarray) -> bool:
