@@ -10,6 +10,7 @@ from foldwise.booster.kernels.workspace import (
     ENTRY,
     LANES,
     MAX_CHANNELS,
+    MAX_RANKED,
     ON_DUTY,
     SQUARED,
     TILE,
@@ -89,6 +90,7 @@ def _set_columns(work: Workspace, binned: Binned, settings: Settings) -> None:
     work.monotone = np.array(settings.monotone or np.zeros(binned.columns), np.float32)
     work.column_bins, work.usable, work.usable_count = binned.bins, binned.usable, len(binned.usable)
     work.active = np.zeros(work.usable_count, np.int32)
+    work.active_signs = np.zeros(work.usable_count + LANES, np.float32)
     work.active_count = _share_of(work.usable_count, settings.colsample)
     work.split_column_count = _share_of(work.active_count, settings.max_features)
     work.block_count = -(-work.active_count // LANES)
@@ -112,6 +114,9 @@ def _set_histograms(work: Workspace, binned: Binned) -> None:
     # No sample of the columns needs more room than those with most bins.
     widest = binned.bins[binned.usable[: work.active_count : LANES]]
     work.slot_size = int(widest.sum()) * ENTRY * work.channels
+    # Ranking pays when a leaf has far fewer rows than a block has bins.
+    work.small_leaf = int(widest.sum()) // (len(widest) or 1) * MAX_RANKED // 256
+    work.ranks = aligned((work.block_count, MAX_RANKED), np.int64)
     work.slot_count = min(work.max_leaves, max(POOL_BYTES // (4 * work.slot_size or 1), 3))
     work.pool = aligned((work.slot_count, work.slot_size), np.int32)
     work.free_slots = np.zeros(work.slot_count, np.int32)

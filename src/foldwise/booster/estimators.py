@@ -61,7 +61,7 @@ class _Booster(BaseEstimator):
     ) -> Self:
         """Fit to an array or DataFrame. Validation rows give learning curves, and guide early stopping."""
         for stale in ("trees_", "train_loss_", "validation_loss_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         settings = self._settings()
         train, valid = self._sample(X, y, sample_weight, reset=True), None
         if X_val is not None or y_val is not None:
@@ -87,7 +87,8 @@ class _Booster(BaseEstimator):
         share = self.validation_fraction
         require(is_number(share) and 0 < share < 1, "validation_fraction", share, "in (0, 1)")
         names = {field.name for field in fields(Settings)} & {field.name for field in fields(self)}
-        given = {"loss": "log_loss"} | {name: getattr(self, name) for name in names - {"monotone"}}
+        given = {name: getattr(self, name) for name in names - {"monotone"}}
+        given.setdefault("loss", "log_loss")
         return Settings(**given, seed=check_random_state(self.random_state).randint(2**31 - 1))
 
     def _sample(self, X: Any, y: Any, weight: Any, reset: bool) -> Sample:
@@ -122,7 +123,7 @@ class _Booster(BaseEstimator):
         """The monotone constraints, for the columns of the matrix."""
         if self.monotone is None:
             return ()
-        names = list(self._reader.names if self._reader else range(self.n_features_in_))
+        names: list[Any] = list(self._reader.names if self._reader else range(self.n_features_in_))
         if isinstance(self.monotone, Mapping):
             signs = dict(self.monotone)
         else:
@@ -221,8 +222,11 @@ class BoostingClassifier(ClassifierMixin, _Booster):
         if (is_missing := pd.isna(y)).any():
             raise ValueError(f"y is NaN or missing in row {is_missing.argmax()}, but every row needs a class")
         if reset:
-            self.classes_ = np.unique(pd.unique(y)).astype(y.dtype)
-            check_classification_targets(np.repeat(self.classes_, 3))
+            labels = y[~pd.Index(y).duplicated()]
+            check_classification_targets(
+                labels.repeat(3)
+            )  # Repeated, or it warns that they are all distinct.
+            self.classes_ = np.sort(labels)
             if len(self.classes_) < 2:
                 raise ValueError(f"y has only one class, {y[0]}, but classifying needs at least two")
         codes = pd.Index(self.classes_).get_indexer(y)

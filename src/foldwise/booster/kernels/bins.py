@@ -15,7 +15,8 @@ from foldwise.booster.kernels.vectors import count_true, load
 
 EDGES = 256
 MAX_BINS = 255
-GROUP = 16
+FAN = 8  # Edges that one step of a search compares with.
+GROUPS = EDGES // FAN
 
 
 def blank_edges(columns: int) -> np.ndarray:
@@ -24,22 +25,30 @@ def blank_edges(columns: int) -> np.ndarray:
     return edges
 
 
+@inline
+def _narrow(ends: Float32s, group: int, value: float) -> int:
+    return group * FAN + count_true(load(ends + group * FAN, FAN) < value)
+
+
 @routine
 def encode(values: Float32s, step: int, count: int, edges: Float32s, codes: Bytes) -> None:
-    """A search without branches: one comparison finds the group of edges, and another the place in it."""
-    if edges[GROUP - 1] == np.inf:
-        only_group = load(edges, GROUP)
+    """A search without branches, which narrows the range eightfold in each of up to three steps."""
+    fine, coarse, root = stack(float32, GROUPS), stack(float32, FAN), int64(0)
+    for group in range(GROUPS):
+        fine[group] = edges[group * FAN + FAN - 1]
+    for group in range(FAN):
+        coarse[group] = fine[min(group * FAN + FAN, GROUPS) - 1]
+    if fine[0] == np.inf:
         for row in range(count):
-            codes[row] = count_true(only_group < values[row * step])
-        return
-    group_ends = stack(float32, GROUP)
-    for group in range(GROUP):
-        group_ends[group] = edges[group * GROUP + GROUP - 1]
-    pivots = load(group_ends, GROUP)
-    for row in range(count):
-        value = values[row * step]
-        first = count_true(pivots < value) * GROUP
-        codes[row] = first + count_true(load(edges + first, GROUP) < value)
+            codes[row] = _narrow(edges, root, values[row * step])
+    elif coarse[0] == np.inf:
+        for row in range(count):
+            value = values[row * step]
+            codes[row] = _narrow(edges, _narrow(fine, root, value), value)
+    else:
+        for row in range(count):
+            value = values[row * step]
+            codes[row] = _narrow(edges, _narrow(fine, _narrow(coarse, root, value), value), value)
 
 
 @kernel(MATRIX, MATRIX, uint8[:, ::1], int64)
@@ -71,7 +80,7 @@ def _find_runs(values: Float32s, count: int, bounds: Int32s) -> int:
 
 
 @inline
-def _midway(low: float, high: float) -> float:
+def _midway(low: float, high: float) -> Any:
     middle = float32((np.float64(low) + np.float64(high)) / 2)
     return middle if middle < high else low
 

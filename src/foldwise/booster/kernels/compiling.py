@@ -17,17 +17,18 @@ Function = Callable[..., Any]
 MATRIX = types.Array(types.float32, 2, "A", readonly=True)
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True}
 _LOCK = threading.Lock()
 
 
 def routine(function: Function) -> Any:
     """Compile a function that only other compiled code calls."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_INTERNAL)(function)
 
 
 def inline(function: Function) -> Any:
     """Compile a small routine into each of its callers."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return numba.njit(forceinline=True, **_INTERNAL)(function)
 
 
 def spliced(function: Function) -> Any:

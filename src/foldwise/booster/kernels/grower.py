@@ -1,5 +1,7 @@
 """The boosting loop, and leaf-wise growth: the leaf whose split gains most is split next."""
 
+from typing import Any
+
 import numpy as np
 from numba import int64
 
@@ -13,7 +15,7 @@ from foldwise.booster.kernels.sampling import SPLIT_COLUMNS, choose, sample_rows
 from foldwise.booster.kernels.splits import adopt_best_split, can_split
 from foldwise.booster.kernels.workspace import CHUNK, LANES, Leaf, Workspace, open_workspace
 
-NONE = np.int64(-1)
+NONE: Any = np.int64(-1)
 
 
 @routine
@@ -65,14 +67,14 @@ def _search_children(work: Workspace, left: int, right: int) -> None:
     leaves, parent_slot = work.leaves, work.leaves[left].slot
     small, large = (left, right) if leaves[left].count <= leaves[right].count else (right, left)
     leaves[small].slot, leaves[large].slot = NONE, parent_slot
-    if work.leaf_count == work.max_leaves or not can_split(work, leaves[large]):
-        _release_if_final(work, leaves[large])
-    elif parent_slot >= 0:
+    goes_on = work.leaf_count < work.max_leaves and can_split(work, leaves[large])
+    if goes_on and parent_slot >= 0 and leaves[large].count > work.small_leaf:
         _search(work, small, large)
-    else:
-        _search(work, large, NONE)
-        if can_split(work, leaves[small]):
-            _search(work, small, NONE)
+        return
+    _release_if_final(work, leaves[large])
+    for child in (large, small):
+        if goes_on and can_split(work, leaves[child]):
+            _search(work, child, NONE)
 
 
 @spliced

@@ -8,6 +8,7 @@ from numba import int32, int64
 
 from foldwise.booster.kernels.compiling import inline, routine
 from foldwise.booster.kernels.memory import Int32s, Int64s, prefetch
+from foldwise.booster.kernels.ranks import bins_in_use, is_ranked, rank_block, ranks_of
 from foldwise.booster.kernels.sampling import TREE_COLUMNS, choose, stream
 from foldwise.booster.kernels.vectors import Lanes, convert, evens, full, load, odds, reinterpret, store
 from foldwise.booster.kernels.workspace import BLOCK_WORDS, CHUNK, ENTRY, LANES, Block, Leaf, Workspace
@@ -25,6 +26,7 @@ def arrange_blocks(work: Workspace) -> None:
     for index in range(work.usable_count):
         is_chosen = work.active[index]
         work.active[count] = work.usable[index]
+        work.active_signs[count] = work.monotone[work.usable[index]]
         count += is_chosen
     offset, sweeps, room = 0, 0, 0
     for index in range(work.block_count):
@@ -83,7 +85,12 @@ def _sweep(work: Workspace, first: int, last: int, leaf: Leaf, cells: Int64s, sc
     """Sum the leaf's cells for one block, or for two neighbours at once."""
     rows, count, lanes = work.order + leaf.start, leaf.count, work.blocks[last].lanes
     words, last_words = work.packed + first * work.train.padded, work.packed + last * work.train.padded
-    if last > first:
+    if is_ranked(work):
+        for block in range(first, last + 1):
+            ranks, sums = ranks_of(work, block), scratch + (block - first) * BLOCK_WORDS
+            for index in range(count):
+                _add_row(sums, ranks[index], work.blocks[block].lanes, load(cells + 2 * index, 2))
+    elif last > first:
         for index in range(count):
             row, cell, ahead = rows[index], load(cells + 2 * index, 2), rows[index + LOOKAHEAD]
             prefetch(words + ahead)
@@ -146,11 +153,14 @@ def build_histograms(work: Workspace, sweep: int, thread: int) -> None:
     sibling = work.leaves[work.derived if subtract else work.built]
     cells = work.cells if leaf.count == work.train.count else work.gathered
     scratch = work.scratch + thread * 2 * BLOCK_WORDS
+    if is_ranked(work):
+        for index in range(first, last + 1):
+            rank_block(work, leaf, index)
     for channel in range(work.channels):
         _sweep(work, first, last, leaf, cells + 2 * channel * work.train.padded, scratch)
         for index in range(first, last + 1):
-            block = work.blocks[index]
-            offset = channel * block.bins * ENTRY
+            block, sums = work.blocks[index], scratch + (index - first) * BLOCK_WORDS
             built, parent = histogram_of(work, leaf, block), histogram_of(work, sibling, block)
-            sums = scratch + (index - first) * BLOCK_WORDS
-            _cumulate(sums, block.bins, work.count_mask, built + offset, parent + offset, subtract)
+            bins = bins_in_use(work, block)
+            offset = channel * bins * ENTRY
+            _cumulate(sums, bins, work.count_mask, built + offset, parent + offset, subtract)

@@ -8,17 +8,21 @@ from foldwise.booster.kernels.memory import Float64s, retype
 from foldwise.booster.kernels.sampling import below
 from foldwise.booster.kernels.workspace import QUANTILE, Leaf, Workspace
 
+ROUNDING = 1e-6  # Gradients are float32: a sum this small beside their sizes is not worth a step.
+
 
 @inline
 def _newton_step(work: Workspace, leaf: Leaf, output: int) -> float:
     rows, offset = work.order + leaf.start, output * work.train.padded
     gradients, hessians = work.gradients + offset, work.hessians + offset
-    gradient, hessian = 0.0, 0.0
+    gradient, magnitude, hessian = 0.0, 0.0, 0.0
     for index in range(leaf.count):
-        gradient += gradients[rows[index]]
+        value = float64(gradients[rows[index]])
+        gradient += value
+        magnitude += abs(value)
         hessian += hessians[rows[index]]
     leaf.weight = hessian
-    if hessian == 0:
+    if hessian == 0 or abs(gradient) <= magnitude * ROUNDING:
         return 0.0
     # A shared tree's splits vouch only for the mean hessian, so each class is held to the minimum here.
     step = (min(max(gradient, -work.l1), work.l1) - gradient) / (

@@ -193,7 +193,7 @@ def _neighbour(context: Any, builder: Any, signature: Any, arguments: Any) -> An
 class _Fields(AttributeTemplate):
     key = Reference
 
-    def generic_resolve(self, reference: Reference, name: str) -> Any:
+    def generic_resolve(self, reference: Reference, name: str) -> Any:  # type: ignore[override]
         return reference.fields.get(name)
 
 
@@ -250,7 +250,8 @@ def stack(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 @primitive(lambda *_: types.none)
 def move(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
     """move(target, source, count): copy elements between ranges that may overlap."""
-    cgutils.raw_memmove(builder, *arguments, signature.args[0].dtype.bitwidth // 8)
+    target, source, count = arguments
+    cgutils.raw_memmove(builder, target, source, count, signature.args[0].dtype.bitwidth // 8)
 
 
 @primitive(lambda pointer: types.none)

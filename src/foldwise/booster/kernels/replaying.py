@@ -70,11 +70,10 @@ def _find_leaves(forest: Forest, script: Script, tree: int, codes: Int8s, count:
     first, size = script.first_split[tree], forest.sizes[tree]
     offsets, limits, sources = script.offset + first, script.limit + first, forest.leaf + first
     for row in range(0, count, TILE):
-        leaf = newest = full(0, uint8, TILE)
+        leaf = full(0, uint8, TILE)
         for split in range(size):
-            newest = newest + 1
             goes_right = load(codes + (offsets[split] + row), TILE) > limits[split]
-            leaf = where(goes_right & (leaf == retype(sources + split, uint8)[0]), newest, leaf)
+            leaf = where(goes_right & (leaf == retype(sources + split, uint8)[0]), split + 1, leaf)
         store(leaves + row, leaf)
 
 

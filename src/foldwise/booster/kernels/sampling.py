@@ -1,5 +1,7 @@
 """Random choices. Each is a hash of the seed and of what it is for, so nothing carries a state."""
 
+from typing import Any
+
 import numpy as np
 from numba import int64, uint64
 
@@ -11,7 +13,7 @@ ROWS, TREE_COLUMNS, SPLIT_COLUMNS, THRESHOLDS, SKETCH = np.arange(5)
 
 
 @inline
-def mix(key: int, index: int) -> int:
+def mix(key: int, index: int) -> Any:
     """Number `index` of the SplitMix64 sequence that starts at `key`."""
     bits = uint64(key) + uint64(index + 1) * uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
@@ -53,7 +55,7 @@ def sample_rows(work: Workspace) -> int:
         for row in range(rows):
             order[row] = row
         return rows
-    key, limit = stream(work, ROWS), int64(work.subsample * 2.0**32)
+    key, limit = stream(work, ROWS), int(work.subsample * 2.0**32)
     count = 0
     for row in range(rows):
         order[count] = row

@@ -4,11 +4,13 @@ A side with gradient G and hessian H scores G^2 / (H + l2), after L1 has shrunk 
 sides' scores less the leaf's. Everything here is in the scaled units of the histograms.
 """
 
+import numpy as np
 from numba import float32, float64, int32, int64
 
 from foldwise.booster.kernels.compiling import inline, routine
 from foldwise.booster.kernels.histograms import histogram_of
 from foldwise.booster.kernels.memory import Int32s, stack
+from foldwise.booster.kernels.ranks import bin_of_rank, bins_in_use, is_ranked
 from foldwise.booster.kernels.sampling import THRESHOLDS, below, mix, search_stream
 from foldwise.booster.kernels.vectors import (
     Lanes,
@@ -35,6 +37,11 @@ def can_split(work: Workspace, leaf: Leaf) -> bool:
 
 
 @inline
+def _penalties(work: Workspace) -> tuple[float, int]:
+    return work.l1 * work.gradient_scale, int(work.l2 * work.hessian_scale + 0.5)
+
+
+@inline
 def _shrink(gradient: Lanes, l1: float) -> Lanes:
     return gradient - minimum(maximum(gradient, -l1), l1)
 
@@ -57,66 +64,70 @@ def _first_bin_reaching(counts: Int32s, bins: int, needed: Lanes, lanes: int) ->
     return first
 
 
-@routine
+@inline
+def _sides(entries: Int32s, bins: int, code: int, moved: Lanes, extra: int) -> tuple[Lanes, Lanes]:
+    """The sums on each side of a bin, each plus `extra`. The mask `moved` takes missing values right."""
+    running, missing = load(entries + code * ENTRY, LANES), load(entries, LANES) & moved
+    end = load(entries + (bins - 1) * ENTRY, LANES) + missing + extra
+    return convert(running - (missing - extra), float32), convert(end - running, float32)
+
+
+@inline
+def _score(left_square: Lanes, left_weight: Lanes, right_square: Lanes, right_weight: Lanes) -> Lanes:
+    return (left_square * right_weight + right_square * left_weight) / (left_weight * right_weight)
+
+
+@inline
 def _scan(
-    work: Workspace, leaf: Leaf, index: int, fewest: Lanes, most: Lanes, missing_right: int, best: Candidate
-) -> None:
-    """Try every bin whose running count lies between `fewest` and `most`, and keep the best score."""
+    work: Workspace, leaf: Leaf, index: int, fewest: Lanes, most: Lanes, moved: Lanes, is_plain: bool
+) -> tuple[Lanes, Lanes]:
+    """Each lane's best score and bin, among those whose running count is from `fewest` to `most`."""
     block = work.blocks[index]
-    entries, size, channels = histogram_of(work, leaf, block), block.bins * ENTRY, work.channels
-    totals = entries + (size - ENTRY)
-    l1, l2 = float32(work.l1 * work.gradient_scale), int32(work.l2 * work.hessian_scale + 0.5)
+    entries, bins = histogram_of(work, leaf, block), bins_in_use(work, block)
+    l1, l2 = _penalties(work)
     lightest = float32(max(work.min_child_weight * work.hessian_scale, MIN_HESSIAN) + l2)
-    is_monotone = work.is_monotone
-    is_plain = l1 == 0 and channels == 1 and not is_monotone
-
-    # The left side is a running total less its start, and the right side is the end less the running total.
-    moved = full(-missing_right, int32, LANES)
-    gradient_start = load(entries, LANES) & moved
-    gradient_end = load(totals, LANES) + gradient_start
-    moved_hessian = load(entries + HESSIANS, LANES) & moved
-    hessian_start, hessian_end = moved_hessian - l2, load(totals + HESSIANS, LANES) + moved_hessian + l2
-    signs = stack(float32, LANES)
-    if is_monotone:
-        for lane in range(LANES):
-            signs[lane] = work.monotone[work.active[index * LANES + min(lane, block.lanes - 1)]]
-
-    first = _first_bin_reaching(entries + COUNTS, block.bins, fewest, int64(1))
-    stop = _first_bin_reaching(entries + COUNTS, block.bins, most + 1, int64(LANES))
-    top_scores, top_bins = full(0, float32, LANES), full(0, int32, LANES)
-    codes = full(first, int32, LANES)
+    first = _first_bin_reaching(entries + COUNTS, bins, fewest, int64(1))
+    stop = _first_bin_reaching(entries + COUNTS, bins, most + 1, int64(LANES))
+    top_scores, top_bins, codes = full(0, float32, LANES), full(0, int32, LANES), full(first, int32, LANES)
     for code in range(first, stop):
-        entry = entries + code * ENTRY
-        gradient, hessian = load(entry, LANES), load(entry + HESSIANS, LANES)
-        left, right = convert(gradient - gradient_start, float32), convert(gradient_end - gradient, float32)
-        left_weight = convert(hessian - hessian_start, float32)
-        right_weight = convert(hessian_end - hessian, float32)
-        if not is_plain:
+        left_weight, right_weight = _sides(entries + HESSIANS, bins, code, moved, l2)
+        left, right = _sides(entries, bins, code, moved, int64(0))
+        if is_plain:
+            score = _score(left * left, left_weight, right * right, right_weight)
+        elif work.is_monotone:
+            left_value, left_score = _bounded(_shrink(left, l1), left_weight, leaf)
+            right_value, right_score = _bounded(_shrink(right, l1), right_weight, leaf)
+            rise = (right_value - left_value) * load(work.active_signs + index * LANES, LANES)
+            score = where(rise >= 0, left_score + right_score, 0)
+        else:
             left, right = _shrink(left, l1), _shrink(right, l1)
-        left_square, right_square = left * left, right * right
-        if not is_plain:
-            for channel in range(1, channels):
-                offset = channel * size
-                running = load(entry + offset, LANES) - (load(entries + offset, LANES) & moved)
-                more_left = _shrink(convert(running, float32), l1)
-                more_right = _shrink(convert(load(totals + offset, LANES) - running, float32), l1)
-                left_square = left_square + more_left * more_left
-                right_square = right_square + more_right * more_right
-        score = (left_square * right_weight + right_square * left_weight) / (left_weight * right_weight)
-        if not is_plain and is_monotone:
-            left_value, left_score = _bounded(left, left_weight, leaf)
-            right_value, right_score = _bounded(right, right_weight, leaf)
-            score = where((right_value - left_value) * load(signs, LANES) >= 0, left_score + right_score, 0)
-        count = load(entry + COUNTS, LANES)
+            left_square, right_square = left * left, right * right
+            for channel in range(1, work.channels):
+                left, right = _sides(entries + channel * bins * ENTRY, bins, code, moved, int64(0))
+                left, right = _shrink(left, l1), _shrink(right, l1)
+                left_square, right_square = left_square + left * left, right_square + right * right
+            score = _score(left_square, left_weight, right_square, right_weight)
+        count = load(entries + (code * ENTRY + COUNTS), LANES)
         is_valid = (count >= fewest) & (count <= most) & (minimum(left_weight, right_weight) >= lightest)
         score = where(is_valid, score, 0)
         top_bins = where(score > top_scores, codes, top_bins)
-        top_scores = maximum(score, top_scores)
-        codes = codes + 1
+        top_scores, codes = maximum(score, top_scores), codes + 1
+    return top_scores, top_bins
 
+
+@routine
+def _improve(
+    best: Candidate, work: Workspace, leaf: Leaf, index: int, fewest: Lanes, most: Lanes, missing_right: int
+) -> None:
+    moved = full(-missing_right, int32, LANES)
+    # Two calls with constants, so that the usual case gets a loop of its own with no branches.
+    if work.l1 == 0 and work.channels == 1 and not work.is_monotone:
+        scores, bins = _scan(work, leaf, index, fewest, most, moved, np.True_)
+    else:
+        scores, bins = _scan(work, leaf, index, fewest, most, moved, np.False_)
     for lane in range(LANES):
-        if top_scores[lane] > best.gain * TIE:
-            best.gain, best.lane, best.bin = top_scores[lane], lane, top_bins[lane]
+        if scores[lane] > best.gain * TIE:
+            best.gain, best.lane, best.bin = scores[lane], lane, bins[lane]
             best.missing_right = missing_right
 
 
@@ -126,7 +137,7 @@ def _draw_counts(work: Workspace, leaf: Leaf, block: Block, counts: Int32s, key:
     missing = load(counts, LANES)
     margin = maximum(work.min_samples_leaf - missing, 1)
     first = stop = full(0, int32, LANES)
-    for code in range(block.bins):
+    for code in range(bins_in_use(work, block)):
         count = load(counts + code * ENTRY, LANES)
         first = where(count < missing + margin, first + 1, first)
         stop = where(count <= leaf.count - margin, stop + 1, stop)
@@ -158,20 +169,14 @@ def search_block(work: Workspace, side: int, index: int) -> None:
         most = minimum(high, moved + (leaf.count - work.min_samples_leaf))
         is_open = is_allowed & (fewest <= most) & (missing >= missing_right) & (missing < leaf.count)
         if count_true(is_open):
-            _scan(
-                work,
-                leaf,
-                index,
-                where(is_open, fewest, NEVER),
-                where(is_open, most, -1),
-                missing_right,
-                best,
-            )
+            fewest, most = where(is_open, fewest, NEVER), where(is_open, most, -1)
+            _improve(best, work, leaf, index, fewest, most, missing_right)
 
 
 @inline
 def _value_and_score(work: Workspace, leaf: Leaf, gradient: int, hessian: int) -> tuple[float, float]:
-    l1, weight = work.l1 * work.gradient_scale, hessian + float64(int32(work.l2 * work.hessian_scale + 0.5))
+    l1, l2 = _penalties(work)
+    weight = hessian + l2
     shrunk = gradient - min(max(float64(gradient), -l1), l1)
     value = min(max(-shrunk / weight, leaf.low), leaf.high)
     return value, -value * (2 * shrunk + weight * value)
@@ -201,7 +206,7 @@ def adopt_best_split(work: Workspace, side: int) -> None:
     best, block = candidates[winner], work.blocks[winner]
     if best.gain == 0:
         return
-    entries, size = histogram_of(work, leaf, block) + best.lane, block.bins * ENTRY
+    entries, size = histogram_of(work, leaf, block) + best.lane, bins_in_use(work, block) * ENTRY
     totals = entries + (size - ENTRY)
     unsplit = 0.0
     for channel in range(work.channels):
@@ -212,7 +217,10 @@ def adopt_best_split(work: Workspace, side: int) -> None:
 
     entry = entries + best.bin * ENTRY
     leaf.gain, leaf.column = gain, work.active[winner * LANES + best.lane]
-    leaf.bin = _middle_of_gap(entries + COUNTS, best.bin)
+    if is_ranked(work):
+        leaf.bin = bin_of_rank(work, leaf, int64(winner), best.lane, best.bin)
+    else:
+        leaf.bin = _middle_of_gap(entries + COUNTS, best.bin)
     leaf.missing_right = best.missing_right if entries[COUNTS] else int64(2 * entry[COUNTS] < leaf.count)
     gradient = entry[0] - entries[0] * best.missing_right
     hessian = entry[HESSIANS] - entries[HESSIANS] * best.missing_right

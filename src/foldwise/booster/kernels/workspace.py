@@ -18,6 +18,7 @@ TILE = 64  # Arrays over rows are padded to a multiple of this, with rows of no 
 CHUNK = 4096  # Rows in one part of a task. It is fixed, so that sums do not depend on the threads.
 BLOCK_WORDS = 256 * LANES * 2  # A block's cells, two words each.
 ENTRY = 3 * LANES  # A bin of a stored histogram: the lanes' gradients, then hessians, then counts.
+MAX_RANKED = 64  # No leaf with more rows counts as small.
 MAX_CHANNELS = 4  # Gradients for each row that the splits of a shared tree are chosen on.
 
 SQUARED, QUANTILE, POISSON, LOGISTIC, SOFTMAX = range(5)
@@ -101,6 +102,7 @@ class Workspace(Struct):
     usable: Int32s  # The columns that are not constant, those with most bins first.
     usable_count: int
     active: Int32s  # The columns of this tree, in the same order, and so in blocks.
+    active_signs: Float32s  # Their monotone constraints.
     active_count: int
     split_column_count: int
     allowed: Int32s  # (2, lanes of all blocks): whether the built and the derived leaf may split there.
@@ -119,6 +121,8 @@ class Workspace(Struct):
     cells: Int64s  # (channels, padded, 2)
     gathered: Int64s  # The same, for the rows of one leaf.
     scratch: Int64s  # (threads, 2 blocks of cells), all zero between uses.
+    small_leaf: int
+    ranks: Int64s  # (blocks, MAX_RANKED), packed like the codes.
     pool: Int32s  # (slots, slot_size)
     slot_size: int
     slot_count: int
