@@ -65,10 +65,11 @@ class Trees:
         if not X.flags.aligned:
             X = X.copy()
         raw = np.empty((len(X), len(self.base)))
+        forest = self._forest  # Held here, since another thread may replace the cached one.
         if len(X) >= MIN_REPLAY_ROWS and (script := self._script):
-            replay(self._forest.address, script.address, X, aligned((2 * script.pages, BATCH), np.uint8), raw)
+            replay(forest.address, script.address, X, aligned((2 * script.pages, BATCH), np.uint8), raw)
         else:
-            walk(self._forest.address, X, raw)
+            walk(forest.address, X, raw)
         return raw
 
     def first(self, rounds: int) -> "Trees":

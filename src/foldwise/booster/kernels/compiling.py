@@ -17,7 +17,7 @@ Function = Callable[..., Any]
 MATRIX = types.Array(types.float32, 2, "A", readonly=True)
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True}
+_INTERNAL: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 _LOCK = threading.Lock()
 
 

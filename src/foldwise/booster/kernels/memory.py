@@ -8,8 +8,8 @@ import math
 import operator
 import sys
 from collections.abc import Callable
-from functools import cache
-from typing import Annotated, Any, get_type_hints
+from inspect import get_annotations
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from llvmlite import ir
@@ -62,14 +62,27 @@ class _AddressModel(models.PrimitiveModel):
 class Struct:
     """A subclass declares its fields by annotations. An instance keeps alive the arrays that it points to."""
 
+    reference: ClassVar[Reference]
+    _layout: ClassVar[dict[str, tuple[int, Any, np.dtype]]]
+    _words: np.ndarray
+    address: int
+
+    def __init_subclass__(cls) -> None:
+        scalars = {int: types.int64, float: types.float64}
+        fields = {
+            name: scalars.get(hint) or hint.__metadata__[0] for name, hint in get_annotations(cls).items()
+        }
+        cls.reference = Reference(cls.__name__, fields)
+        cls._layout = {name: (index, kind, _dtype(kind)) for index, (name, kind) in enumerate(fields.items())}
+
     def __init__(self, **values: Any) -> None:
-        words = np.zeros(len(reference_to(type(self)).fields), np.int64)
-        vars(self).update(_words=words, address=words.ctypes.data)
+        words = np.zeros(len(self._layout), np.int64)
+        self.__dict__.update(_words=words, address=words.ctypes.data)
         for name, value in values.items():
             setattr(self, name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        index, kind, dtype = _layout(type(self))[name]
+        index, kind, dtype = self._layout[name]
         if isinstance(kind, types.Number):
             self._words.view(dtype)[index] = value
         elif isinstance(value, Struct):
@@ -80,42 +93,24 @@ class Struct:
             raise TypeError(f"{name} must be a contiguous array of {dtype}")
         vars(self)[name] = value
 
-    def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"{type(self).__name__}.{name} has not been set")
-
     def __reduce__(self) -> Any:
         raise TypeError(f"{type(self).__name__} holds addresses, so it cannot be copied or pickled")
 
     def read(self, name: str) -> int:
         """An integer field, as compiled code left it."""
-        return self._words.item(_layout(type(self))[name][0])
+        return self._words.item(self._layout[name][0])
 
     @classmethod
     def array(cls, length: int) -> np.ndarray:
         """Zeroed room for `length` of these structs."""
-        return np.zeros((length, len(reference_to(cls).fields)), np.int64)
+        return np.zeros((length, len(cls._layout)), np.int64)
 
 
-@cache
-def reference_to(struct: type) -> Reference:
-    scalars = {int: types.int64, float: types.float64}
-    fields = {
-        name: scalars.get(hint) or hint.__metadata__[0]
-        for name, hint in get_type_hints(struct, include_extras=True).items()
-    }
-    return Reference(struct.__name__, fields)
-
-
-@cache
-def _layout(struct: type) -> dict[str, tuple[int, Any, np.dtype]]:
-    return {
-        name: (index, kind, as_dtype(types.int64 if isinstance(kind, Reference) else _element(kind)))
-        for index, (name, kind) in enumerate(reference_to(struct).fields.items())
-    }
-
-
-def _element(kind: Any) -> Any:
-    return kind.dtype if isinstance(kind, Pointer) else kind
+def _dtype(kind: Any) -> np.dtype:
+    """Of a scalar field, or of the array that a field points to."""
+    if isinstance(kind, Reference):
+        return np.dtype(np.int64)
+    return as_dtype(kind.dtype if isinstance(kind, Pointer) else kind)
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -126,27 +121,29 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     return room[start : start + size].view(dtype).reshape(shape)
 
 
-def primitive(result: Callable[..., Any], key: Any = None, *patterns: tuple[Any, ...]) -> Callable[..., Any]:
-    """Teach compiled code a new function, or the operator `key` for the argument types in `patterns`.
+def primitive(
+    result: Callable[..., Any], operation: Any = None, *patterns: tuple[Any, ...]
+) -> Callable[..., Any]:
+    """Teach compiled code a new function, or an `operation` such as + for the argument types in `patterns`.
 
     `result` maps the argument types to the result's. The decorated function emits the LLVM instructions.
     """
 
     def define(emit: Any) -> Any:
         class Template(AbstractTemplate):
-            prefer_literal = key is None
+            key = operation or emit
+            prefer_literal = operation is None
 
             def generic(self, arguments: Any, keywords: Any) -> Any:
                 fits = any(
                     len(pattern) == len(arguments) and all(map(isinstance, arguments, pattern))
                     for pattern in patterns
                 )
-                return result(*arguments)(*arguments) if fits or key is None else None
+                return result(*arguments)(*arguments) if fits or operation is None else None
 
-        Template.key = key or emit
-        infer_global(key or emit, types.Function(Template))
+        infer_global(operation or emit, types.Function(Template))
         for pattern in patterns or [(types.VarArg(types.Any),)]:
-            lower_builtin(key or emit, *pattern)(emit)
+            lower_builtin(operation or emit, *pattern)(emit)
         return emit
 
     return define
@@ -214,10 +211,10 @@ def _write_field(context: Any, builder: Any, signature: Any, arguments: Any, nam
     builder.store(value, _field(context, builder, reference, arguments[0], name))
 
 
-def opener(struct: type) -> Any:
+def opener(struct: type[Struct]) -> Any:
     """A compiled function that takes an instance's `address` and gives access to its fields."""
 
-    @primitive(lambda address: reference_to(struct))
+    @primitive(lambda address: struct.reference)
     def open_struct(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.inttoptr(arguments[0], cgutils.voidptr_t)
 

@@ -10,7 +10,6 @@ from foldwise.booster.kernels.memory import (
     Int64s,
     Struct,
     opener,
-    reference_to,
 )
 
 LANES = 8  # Columns in a block. They are packed into one word for each row, and scanned together.
@@ -68,8 +67,8 @@ class Block(Struct):
 
 
 class Workspace(Struct):
-    train: Annotated[Any, reference_to(Rows)]
-    valid: Annotated[Any, reference_to(Rows)]
+    train: Annotated[Any, Rows.reference]
+    valid: Annotated[Any, Rows.reference]
     target: Float64s
     weight: Float32s  # With a mean of 1.
     has_weightless_rows: int
@@ -106,7 +105,7 @@ class Workspace(Struct):
     active_count: int
     split_column_count: int
     allowed: Int32s  # (2, lanes of all blocks): whether the built and the derived leaf may split there.
-    blocks: Annotated[Any, reference_to(Block)]
+    blocks: Annotated[Any, Block.reference]
     block_count: int
     sweep_starts: Int32s  # The first block of each sweep over a leaf's rows.
     sweep_count: int
@@ -131,11 +130,11 @@ class Workspace(Struct):
     order: Int32s
     spare: Int32s
     left_counts: Int64s
-    leaves: Annotated[Any, reference_to(Leaf)]
+    leaves: Annotated[Any, Leaf.reference]
     leaf_count: int
     built: int  # The leaf being worked on.
     derived: int  # Its sibling, whose histogram comes by subtraction, or -1.
-    candidates: Annotated[Any, reference_to(Candidate)]  # (2, blocks)
+    candidates: Annotated[Any, Candidate.reference]  # (2, blocks)
     steps: Float64s  # (leaves, width): values before the learning rate.
 
     threads: int
