@@ -8,7 +8,9 @@ import dataclasses
 import hashlib
 import json
 import math
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -43,39 +45,49 @@ def stored(tag: str) -> Callable[[type[T]], type[T]]:
 def save(content: Any, folder: Path) -> None:
     packer = _Packer()
     tree = packer.pack(content)
-    arrays = f"arrays-{packer.hash.hexdigest()}.bin"
+    arrays = _arrays_name(packer.hash)
     with atomic(folder / arrays) as partial, partial.open("wb") as file:
         file.writelines(packer.pieces)
     manifest = {"format": FORMAT, "digest": _digest(tree, arrays), "arrays": arrays, "content": tree}
     write_text(folder / MANIFEST, json.dumps(manifest, separators=(",", ":")))
-    for stale in [*folder.glob("arrays-*.bin"), *folder.glob(".*.partial.*")]:
-        if stale.name != arrays:
-            stale.unlink(missing_ok=True)
+    _remove_stale(folder, arrays)
+
+
+def copy(source: Path, folder: Path) -> None:
+    """Replace what `folder` holds, as atomically as a save."""
+    arrays = read_json(source / MANIFEST)["arrays"]
+    for name in (arrays, MANIFEST):
+        with atomic(folder / name) as partial:
+            shutil.copyfile(source / name, partial)
+    _remove_stale(folder, arrays)
 
 
 def load(folder: Path, kind: type[T]) -> T:
-    if not (folder / MANIFEST).is_file():
-        raise FoldwiseError(f"{folder} has no {MANIFEST}. Run `dvc repro`, or check the path.")
-    try:
-        content = _read(folder)
-    except FoldwiseError:
-        raise
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise FoldwiseError(f"{folder} is damaged ({error}). Restore it, or run `dvc repro`.") from error
+    with _opened(folder) as manifest:
+        blob = np.fromfile(folder / Path(manifest["arrays"]).name, dtype=np.uint8)
+        if manifest["arrays"] != _arrays_name(hashlib.sha256(blob.data)):
+            raise ValueError("the arrays do not match their checksum")
+        content = _unpack(manifest["content"], blob)
     if not isinstance(content, kind):
         raise FoldwiseError(f"{folder} holds a {type(content).__name__}, not a {kind.__name__}.")
     return content
+
+
+def load_field(folder: Path, name: str) -> Any:
+    """One field of a saved dataclass, which must hold no arrays. The rest is left unread."""
+    with _opened(folder) as manifest:
+        return _unpack(manifest["content"][name], np.empty(0, np.uint8))
 
 
 def digest(content: Any) -> str:
     """A name for the content: equal content has an equal digest, in any process."""
     packer = _Packer()
     tree = packer.pack(content)
-    return _digest(tree, packer.hash.hexdigest())
+    return _digest(tree, _arrays_name(packer.hash))
 
 
 def saved_digest(folder: Path) -> str:
-    """A name for a saved folder's content, read from its manifest."""
+    """The `digest` of a saved folder's content, read from its manifest."""
     return read_json(folder / MANIFEST)["digest"]
 
 
@@ -83,19 +95,35 @@ def _digest(tree: Any, arrays: str) -> str:
     return hashlib.sha256(json.dumps([tree, arrays]).encode()).hexdigest()[:32]
 
 
-def _read(folder: Path) -> Any:
-    manifest = read_json(folder / MANIFEST)
-    if manifest["format"] > FORMAT:
-        raise FoldwiseError(
-            f"{folder} was saved by a newer foldwise (format {manifest['format']}; this one reads up to "
-            f"{FORMAT}). Upgrade foldwise."
-        )
-    if manifest["digest"] != _digest(manifest["content"], manifest["arrays"]):
-        raise ValueError("the manifest does not match its checksum")
-    blob = np.fromfile(folder / Path(manifest["arrays"]).name, dtype=np.uint8)
-    if manifest["arrays"] != f"arrays-{hashlib.sha256(blob.data).hexdigest()}.bin":
-        raise ValueError("the arrays do not match their checksum")
-    return _unpack(manifest["content"], blob)
+def _arrays_name(content_hash: Any) -> str:
+    return f"arrays-{content_hash.hexdigest()}.bin"
+
+
+def _remove_stale(folder: Path, arrays: str) -> None:
+    for stale in [*folder.glob("arrays-*.bin"), *folder.glob(".*.partial.*")]:
+        if stale.name != arrays:
+            stale.unlink(missing_ok=True)
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[dict[str, Any]]:
+    """Yield the checked manifest. What goes wrong in reading on is reported as damage too."""
+    if not (folder / MANIFEST).is_file():
+        raise FoldwiseError(f"{folder} has no {MANIFEST}. Run `dvc repro`, or check the path.")
+    try:
+        manifest = read_json(folder / MANIFEST)
+        if manifest["format"] > FORMAT:
+            raise FoldwiseError(
+                f"{folder} was saved by a newer foldwise (format {manifest['format']}; this one reads up "
+                f"to {FORMAT}). Upgrade foldwise."
+            )
+        if manifest["digest"] != _digest(manifest["content"], manifest["arrays"]):
+            raise ValueError("the manifest does not match its checksum")
+        yield manifest
+    except FoldwiseError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise FoldwiseError(f"{folder} is damaged ({error}). Restore it, or run `dvc repro`.") from error
 
 
 class _Packer:

@@ -85,15 +85,6 @@ def _conflicts(params: Params) -> Iterator[str]:
             yield f"families.{name} is not a family. {suggest(name, FAMILIES)}"
         elif name in FAMILIES and family.estimator is not None:
             yield f"families.{name} is built in. Give the family with your own estimator another name."
-    split = params.split
-    if split.time is None and (split.gap or split.test_from is not None):
-        yield "split.gap and split.test_from need split.time, the column that orders the rows."
-    if split.test_from is not None and params.data.test_path:
-        yield "split.test_from and data.test_path both choose the test rows. Keep one."
-    if split.repeats > 1 and (split.time or not split.shuffle or split.folds == "leave_one_out"):
-        yield "split.repeats needs shuffled folds: with split.time, shuffle: false or leave_one_out, set it to 1."
     low, high = params.model.clip
     if low is not None and high is not None and low >= high:
         yield f"model.clip must be [lowest, highest], not [{low:g}, {high:g}]."
-    if params.model.costs and params.model.threshold != "auto":
-        yield "model.costs sets the threshold, so model.threshold must be auto."

@@ -28,6 +28,10 @@ CHARTS = Path("reports/charts")
 REPORT = Path("reports/index.html")
 
 
+def stamp(stage: str) -> Path:
+    return STAMPS / f"{stage}.json"
+
+
 def project_root() -> Path:
     """The real project, also while `dvc exp run --temp` works in a copy of it."""
     here = Path.cwd().resolve()

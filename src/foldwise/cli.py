@@ -1,0 +1,68 @@
+"""The `foldwise` command. A subcommand's module is imported only when it runs."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from foldwise import __version__
+from foldwise.core import paths
+from foldwise.core.errors import FoldwiseError
+
+STAGES = ("check", "ingest", "split", "tune", "train", "evaluate", "persist", "explain", "report", "track")
+# Our own threads fill the cores, and a sum that BLAS splits among threads depends on their number.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="foldwise", description="Tuned, calibrated models for tables.")
+    parser.add_argument("--version", action="version", version=f"foldwise {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    init = commands.add_parser("init", help="make a project for a table")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.add_argument(
+        "--data", type=Path, required=True, metavar="FILE", help="a table, or a folder of parts"
+    )
+    init.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
+    init.add_argument(
+        "--set", dest="changes", action="extend", nargs="+", default=[], metavar="KEY=VALUE",
+        help="a change to params.yaml, such as split.group=customer",
+    )  # fmt: skip
+
+    predict = commands.add_parser("predict", help="score a table")
+    predict.add_argument("file", type=Path, metavar="FILE")
+    predict.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .csv or .parquet file")
+    predict.add_argument("--model", default=str(paths.FINAL), metavar="DIR", help="default: %(default)s")
+
+    stage = commands.add_parser("stage", help="run one stage, as `dvc repro` does")
+    stage.add_argument("name", choices=STAGES)
+    stage.add_argument("arguments", nargs="*", metavar="FAMILY")
+    return parser
+
+
+def run(arguments: list[str]) -> int:
+    options = vars(make_parser().parse_args(arguments))
+    command = options.pop("command")
+    try:
+        if command == "stage":
+            import_module(f"foldwise.stages.{options['name']}").run(*options["arguments"])
+            return 0
+        return import_module(f"foldwise.commands.{command}").run(**options) or 0
+    except (FoldwiseError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+
+
+def main() -> NoReturn:
+    os.environ.update(_ONE_THREAD)
+    status = run(sys.argv[1:])
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # A normal exit would wait for abandoned trials, and spend a third of a second unloading libraries.
+    os._exit(status)

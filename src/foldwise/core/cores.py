@@ -1,0 +1,29 @@
+"""How many threads to run."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def count_cores(cores: int | Literal["auto"] = "auto") -> int:
+    if cores != "auto":
+        return cores
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def side_by_side(
+    work: Callable[[T], R], items: Iterable[T], cores: int | Literal["auto"] = "auto"
+) -> list[R]:
+    """`map` on threads."""
+    items = list(items)
+    if len(items) == 1:
+        return [work(items[0])]
+    pool = ThreadPoolExecutor(count_cores(cores))
+    try:
+        return list(pool.map(work, items))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C waits for nothing

@@ -1,0 +1,120 @@
+"""What a family of learners provides. Each family is one module that defines `FAMILY`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Protocol
+
+import numpy as np
+
+from foldwise.core.task import Task, TaskKind
+
+Hyperparameters = dict[str, Any]
+Loss = Literal["log_loss", "squared", "absolute", "quantile", "poisson"]
+
+
+class Predictor(Protocol):
+    """A fitted learner as a `@stored` dataclass."""
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        """Float64 (rows, width): every class's probability, or one value."""
+
+
+class BoostedPredictor(Predictor, Protocol):
+    def first(self, rounds: int) -> "BoostedPredictor": ...
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The size of one fit, from which work is estimated."""
+
+    rows: int
+    features: int
+    outputs: int  # classes in a multiclass task, else 1
+
+
+@dataclass
+class Job:
+    """One fit. Matrices are column-major float32, and a regression target is standardised."""
+
+    task: Task
+    train: np.ndarray
+    y: np.ndarray  # a rare class may be absent
+    weight: np.ndarray | None
+    valid: np.ndarray  # to predict, never to learn from
+    loss: Loss
+    monotone: tuple[int, ...]  # for each feature, or empty
+    settings: Hyperparameters  # the family's own
+    seed: int
+    shared: Callable[[Any, Callable[[], Any]], Any]  # (key, make): made once for this fold's features
+    target: str = "plain"  # what `y` is, for a key of `shared`
+    wants_out_of_bag: bool = False
+    out_of_bag: np.ndarray | None = None  # a learner's own held-out predictions of the training rows
+
+
+class Run(Protocol):
+    """A booster in training."""
+
+    def grow(self, rounds: int) -> None: ...
+
+    def valid_prediction(self) -> np.ndarray: ...
+
+    def predictor(self) -> BoostedPredictor: ...
+
+
+class Family:
+    """`space` holds every hyperparameter: a range, a list of choices, or a fixed value.
+
+    The search itself acts on `features` (a name in `features.views.VIEWS`), `target`, `max_rows`, `rounds`
+    and `early_stopping`, and keeps them out of a Job's settings.
+    """
+
+    space: ClassVar[dict[str, Any]]
+    defaults: ClassVar[Hyperparameters] = {}  # the first trial
+    starts: ClassVar[list[Hyperparameters]] = []  # the next trials, as changes to the defaults
+    tasks: ClassVar[tuple[TaskKind, ...]] = ("binary", "multiclass", "regression")
+    monotone_losses: ClassVar[tuple[Loss, ...]] = ()  # the losses under which it obeys monotone constraints
+    share: ClassVar[float] = 0.15  # of the work that `search.effort` allows
+    least_trials: ClassVar[int] = 2
+
+    def other_keys(self) -> list[str]:
+        """Hyperparameters beyond `space` that params.yaml may set."""
+        return []
+
+    def work(self, settings: Hyperparameters, shape: Shape) -> float:
+        """About the seconds that one fit takes on one fast core. A formula, so it is the same everywhere."""
+        raise NotImplementedError
+
+    def adapt(self, settings: Hyperparameters, shape: Shape, allowance: float) -> Hyperparameters:
+        """Changes that bring one fit's work near the allowance. They never override params.yaml."""
+        return {}
+
+    def fit(self, job: Job) -> Predictor:
+        raise NotImplementedError
+
+
+class BoostedFamily(Family):
+    """Grown round by round, so that the search can stop it early."""
+
+    def start(self, job: Job) -> Run:
+        raise NotImplementedError
+
+    def round_work(self, settings: Hyperparameters, shape: Shape) -> float:
+        raise NotImplementedError
+
+    def work(self, settings: Hyperparameters, shape: Shape) -> float:
+        likely_rounds = min(settings["rounds"], 15 / max(settings["learning_rate"], 1e-6))
+        return likely_rounds * self.round_work(settings, shape)
+
+    def adapt(self, settings: Hyperparameters, shape: Shape, allowance: float) -> Hyperparameters:
+        """Fewer, larger steps on a large table."""
+        rounds = int(np.clip(allowance / self.round_work(settings, shape), 100, settings["rounds"]))
+        least_rate = round(min(20 / rounds, 0.2), 3)
+        return {"rounds": rounds, "learning_rate": max(settings["learning_rate"], least_rate)}
+
+
+BOOSTED_SPACE = {
+    "features": ["plain", "engineered"],
+    "target": ["plain", "log", "poisson"],
+    "rounds": 5000,
+    "early_stopping": True,
+}

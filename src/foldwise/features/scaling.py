@@ -1,0 +1,62 @@
+"""Imputation with missing flags, and scaling, for learners that measure distances or add up weights."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foldwise.core.archive import stored
+
+_FARTHEST = 1e4  # standard deviations; keeps powers of a wild value finite
+
+
+@stored("scaler")
+@dataclass(frozen=True)
+class Scaler:
+    """Each array but `flagged` is (features, 1)."""
+
+    median: np.ndarray
+    flagged: np.ndarray  # the features that had blanks
+    tail: np.ndarray | None  # the distance from the median past which values are squashed
+    centre: np.ndarray
+    scale: np.ndarray
+
+    def apply(self, features: np.ndarray) -> np.ndarray:
+        blank = np.isnan(features)
+        scaled = ((self._unscaled(features, blank) - self.centre) / self.scale).clip(-_FARTHEST, _FARTHEST)
+        return np.concatenate([scaled, blank[self.flagged]], dtype=np.float32)
+
+    def names(self, names: list[str]) -> list[str]:
+        return names + [f"{names[index]} is blank" for index in self.flagged]
+
+    def _unscaled(self, features: np.ndarray, blank: np.ndarray) -> np.ndarray:
+        distance = np.where(blank, 0, features - self.median)
+        return distance if self.tail is None else np.arcsinh(distance / self.tail)
+
+
+def fit_scaler(features: np.ndarray, squash: bool) -> Scaler:
+    """With `squash`, long tails are drawn in as a logarithm would."""
+    blank = np.isnan(features)
+    middle = np.maximum((~blank).sum(axis=1, keepdims=True) - 1, 0) // 2
+    median = np.nan_to_num(np.take_along_axis(np.sort(features, axis=1), middle, axis=1))
+    tail = _typical_distance(np.where(blank, 0, np.abs(features - median))) if squash else None
+    scaler = Scaler(median, np.flatnonzero(blank.any(axis=1)), tail, np.zeros(0), np.ones(0))
+    unscaled = scaler._unscaled(features, blank)
+    spread = unscaled.std(axis=1, keepdims=True, dtype=np.float64)
+    # Scaling a rare flag to unit variance would let it shout down everything else.
+    spread = np.where(is_flag(features)[:, None], np.ptp(unscaled, axis=1, keepdims=True) / 2, spread)
+    centre = unscaled.mean(axis=1, keepdims=True, dtype=np.float64)
+    scale = np.where(spread > 1e-30, spread, np.inf)  # what never varied in training stays at zero
+    return replace(scaler, centre=centre.astype(np.float32), scale=scale.astype(np.float32))
+
+
+def is_flag(features: np.ndarray) -> np.ndarray:
+    """Which features take at most two values."""
+    low, high = features.min(axis=1, keepdims=True), features.max(axis=1, keepdims=True)
+    return ((features == low) | (features == high)).all(axis=1)
+
+
+def _typical_distance(distances: np.ndarray) -> np.ndarray:
+    """The geometric mean of the distances that are not zero, doubled."""
+    away = distances > 0
+    logs = np.log(np.where(away, distances, 1)).sum(axis=1, keepdims=True)
+    return 2 * np.exp(logs / np.maximum(away.sum(axis=1, keepdims=True), 1)).astype(np.float32)

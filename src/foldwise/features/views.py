@@ -1,0 +1,136 @@
+"""The recipes that families choose from with their `features` hyperparameter."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from foldwise.core.params import FeatureParams
+from foldwise.features import scouting
+from foldwise.features.categories import count_encode, one_hot, target_encode
+from foldwise.features.curves import fit_monomials, fit_splines
+from foldwise.features.recipe import Copy, Encoded, Encoder, Keep, Recipe, Transform
+from foldwise.features.rows import Rows
+from foldwise.features.scaling import fit_scaler, is_flag
+from foldwise.features.words import encode_words
+
+_FEW_LEVELS = 12
+_MAX_FLAGS = 256  # for one column
+_MAX_KEPT = 120  # features of a wide table that the richer views build on
+_MAX_SPLINED = 24
+
+
+@dataclass
+class Draft:
+    """A recipe being fitted, with the training features that it makes so far."""
+
+    rows: Rows
+    encoders: list[Encoder]
+    features: np.ndarray
+    monotone: np.ndarray  # for each feature, until a transform mixes them
+    transforms: list[Transform] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, rows: Rows, encoded: list[Encoded]) -> "Draft":
+        """Every recipe starts with the numbers as they are."""
+        numbers = Copy(np.array(rows.coder.of_kind("number"), dtype=np.intp))
+        features = np.concatenate([numbers.apply(rows.coded), *(f for _, f in encoded)], dtype=np.float32)
+        monotone = np.zeros(len(features), dtype=int)
+        monotone[: len(numbers.inputs)] = [rows.coder.inputs[index].monotone for index in numbers.inputs]
+        return cls(rows, [numbers, *(encoder for encoder, _ in encoded)], features, monotone)
+
+    def then(self, transform: Transform) -> "Draft":
+        self.transforms.append(transform)
+        self.features = transform.apply(self.features)
+        return self
+
+    def sample(self) -> tuple[np.ndarray, Rows]:
+        positions = self.rows.sample_positions(scouting.SCOUTED_ROWS)
+        return self.features[:, positions], self.rows.take(positions)
+
+    def narrowed(self) -> "Draft":
+        if len(self.features) <= _MAX_KEPT:
+            return self
+        kept = np.sort(scouting.ranking(scouting.gains(*self.sample()))[:_MAX_KEPT])
+        self.monotone = self.monotone[kept]
+        return self.then(Keep(kept))
+
+    def recipe(self, key: str) -> Recipe:
+        return Recipe(key, self.encoders, self.transforms)
+
+
+def plain(rows: Rows, params: FeatureParams) -> Draft:
+    """For trees: numbers as they are, with blanks, and encoded categories and text."""
+    return Draft.of(rows, _encode(rows, params))
+
+
+def engineered(rows: Rows, params: FeatureParams) -> Draft:
+    """For trees: the strongest plain features, and the useful arithmetic, crosses and value encodings."""
+    return Draft.of(rows, _encode(rows, params) + scouting.engineer(rows, params)).narrowed()
+
+
+def scaled(rows: Rows, params: FeatureParams) -> Draft:
+    """The plain features, imputed and standardised."""
+    draft = plain(rows, params)
+    return draft.then(fit_scaler(draft.features, squash=False))
+
+
+def squashed(rows: Rows, params: FeatureParams) -> Draft:
+    """The plain features, imputed and standardised after their long tails are drawn in."""
+    draft = plain(rows, params)
+    return draft.then(fit_scaler(draft.features, squash=True))
+
+
+def polynomial(rows: Rows, params: FeatureParams) -> Draft:
+    """The strongest scaled features, with splines and the useful polynomial terms."""
+    draft = plain(rows, params).narrowed()
+    draft.then(fit_scaler(draft.features, squash=False))
+    if params.polynomial.degree == 1:
+        return draft
+    features, sample = draft.sample()
+    leading = scouting.ranking(scouting.gains(features, sample))
+    flags = is_flag(features)
+    splines = fit_splines(draft.features, [index for index in leading if not flags[index]][:_MAX_SPLINED])
+    degree, most = params.polynomial.degree, params.polynomial.max_terms
+    return draft.then(splines).then(fit_monomials(splines.apply(features), sample, leading, degree, most))
+
+
+VIEWS: dict[str, Callable[[Rows, FeatureParams], Draft]] = {
+    view.__name__: view for view in (plain, engineered, scaled, squashed, polynomial)
+}
+BENT_VIEWS = ("polynomial",)  # searched only from features.polynomial.degree 2
+
+
+def estimate_width(view: str, rows: Rows) -> int:
+    """About how many features a view makes, known before it is fitted."""
+    signals = len(rows.signal_names)
+    widths = {"number": 1, "category": 1 + signals, "text": 32 + signals}
+    width = sum(
+        max(len(item.levels) - 1, 1) if 0 < len(item.levels) <= _FEW_LEVELS else widths[item.kind]
+        for item in rows.coder.inputs
+    )
+    if view == "engineered":
+        return min(width + 24 + 4 * signals, _MAX_KEPT)
+    if view == "polynomial":
+        return min(width, _MAX_KEPT) + 24 + 6 * min(len(rows.coder.of_kind("number")), _MAX_SPLINED)
+    return width
+
+
+def _encode(rows: Rows, params: FeatureParams) -> list[Encoded]:
+    encoding = params.categorical.encoding
+    categories = rows.coder.of_kind("category")
+    few = [index for index in categories if len(rows.coder.inputs[index].levels) <= _FEW_LEVELS]
+    many = [index for index in categories if index not in few]
+    flagged, counted, averaged = {
+        "auto": (few, many, many),
+        "one_hot": (categories, [], []),
+        "count": ([], categories, []),
+        "target": ([], [], categories),
+    }[encoding]
+    texts = [index for index in rows.coder.of_kind("text") if rows.coder.inputs[index].levels]
+    return [
+        one_hot(rows, flagged, _MAX_FLAGS),
+        *(count_encode(rows, (index,)) for index in counted),
+        *(target_encode(rows, (index,)) for index in averaged),
+        *(encode_words(rows, index) for index in texts),
+    ]

@@ -1,0 +1,75 @@
+"""Weighting trials by greedy selection, with replacement, on out-of-fold predictions (Caruana, 2004)."""
+
+import numpy as np
+
+from foldwise.core import metrics
+from foldwise.core.task import Task
+
+_STEPS = 30
+_SHORTLIST = 6
+_NOTHING = 2e-4  # a relative change in loss that is not worth a member
+
+
+class Blends:
+    """Losses of weighted averages of (trials, rows, width) predictions.
+
+    Log loss and squared error need one number for each trial and row, so all trials are tried at once.
+    For other metrics those make a shortlist.
+    """
+
+    def __init__(
+        self, task: Task, y: np.ndarray, weight: np.ndarray | None, predictions: list[np.ndarray]
+    ) -> None:
+        self._task, self._y, self._weight, self._predictions = task, y, weight, predictions
+        self._shares = (metrics.weights_or_ones(weight, len(y)) / len(y)).astype(np.float32)
+        self._is_direct = task.metric in ("log_loss", "rmse", "r2")
+        if task.is_regression:
+            lines = np.array([prediction[:, 0] - y for prediction in predictions]) / (y.std() or 1)
+        else:
+            own = np.arange(len(y)) * task.width + y.astype(np.intp)
+            lines = np.array([prediction.take(own) for prediction in predictions]).clip(min=1e-7)
+        self._lines = lines.astype(np.float32)
+
+    def loss(self, counts: np.ndarray) -> float:
+        used = np.flatnonzero(counts)
+        shares = (counts[used] / counts.sum()).tolist()
+        if self._is_direct:
+            return float(self._quick_losses(np.einsum("t,tr->r", shares, self._lines[used])[None])[0])
+        blended = np.sum(
+            [share * self._predictions[at] for at, share in zip(used, shares, strict=True)], axis=0
+        )
+        return float(np.nan_to_num(metrics.loss(self._task, self._y, blended, self._weight)))
+
+    def best_addition(self, counts: np.ndarray) -> int:
+        used = np.flatnonzero(counts)
+        tried = self._lines + np.einsum("t,tr->r", counts[used].astype(np.float32), self._lines[used])
+        order = np.argsort(self._quick_losses(tried / np.float32(counts.sum() + 1)), kind="stable").tolist()
+        if self._is_direct:
+            return order[0]
+        shortlist = order[:_SHORTLIST] if counts.any() else order
+        return min(shortlist, key=lambda at: self.loss(counts + (np.arange(len(counts)) == at)))
+
+    def _quick_losses(self, lines: np.ndarray) -> np.ndarray:
+        if self._task.is_regression:
+            return np.sqrt(np.einsum("tr,tr,r->t", lines, lines, self._shares))
+        return -np.einsum("tr,r->t", np.log(lines), self._shares)
+
+
+def select(task: Task, y: np.ndarray, weight: np.ndarray | None, predictions: list[np.ndarray]) -> np.ndarray:
+    """A weight for each trial. They add up to 1, and most are 0."""
+    blends = Blends(task, y, weight, predictions)
+    counts, path = np.zeros(len(predictions)), []
+    for _ in range(_STEPS):
+        counts[blends.best_addition(counts)] += 1
+        path.append(counts.copy())
+    counts = _pruned(blends, min(reversed(path), key=blends.loss))
+    return counts / counts.sum()
+
+
+def _pruned(blends: Blends, counts: np.ndarray) -> np.ndarray:
+    full = blends.loss(counts)
+    for member in sorted(np.flatnonzero(counts), key=lambda at: counts[at])[:-1]:
+        without = np.where(np.arange(len(counts)) == member, 0, counts)
+        if blends.loss(without) <= full + _NOTHING * abs(full):
+            counts = without
+    return counts

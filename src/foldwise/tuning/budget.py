@@ -1,0 +1,64 @@
+"""How much a search may do. Work is counted by formulas, never by a clock, so it is the same everywhere."""
+
+from dataclasses import dataclass, replace
+
+from foldwise.core.params import Effort
+from foldwise.families.base import Family, Hyperparameters, Shape
+from foldwise.features.rows import TrainingSet
+from foldwise.features.views import estimate_width
+
+_TOTAL = {"quick": 0.25, "standard": 1.0, "thorough": 8.0}
+_PER_TRIAL = {"quick": 0.4, "standard": 1.0, "thorough": 3.0}
+_MOST_TRIALS = {"quick": 8, "standard": 40, "thorough": 200}  # for a family with the whole budget
+_USUAL_FOLDS = 5  # more folds or repeats cost more, instead of leaving fewer trials
+_NEVER_SAMPLED_CELLS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Budget:
+    family: Family
+    training: TrainingSet
+    effort: Effort
+
+    @property
+    def total(self) -> float:
+        return self._standard * _TOTAL[self.effort] * len(self.training.folds) / _USUAL_FOLDS
+
+    @property
+    def least_trials(self) -> int:
+        return max(self.family.least_trials // (2 if self.effort == "quick" else 1), 1)
+
+    @property
+    def most_trials(self) -> int:
+        return self.least_trials + round(_MOST_TRIALS[self.effort] * self.family.share**0.5)
+
+    def shape(self, settings: Hyperparameters) -> Shape:
+        rows, task = self.training.rows, self.training.rows.task
+        typical = sum(len(fold.train) for fold in self.training.folds) // len(self.training.folds)
+        return Shape(
+            rows=min(typical, settings.get("max_rows") or typical),
+            features=estimate_width(settings["features"], rows),
+            outputs=task.width if task.kind == "multiclass" else 1,
+        )
+
+    def afford(self, settings: Hyperparameters, written: list[str]) -> Hyperparameters:
+        """The settings, scaled down until one trial fits its allowance. Those in params.yaml stay."""
+        allowance = self._standard * _PER_TRIAL[self.effort] / (self.family.least_trials * _USUAL_FOLDS)
+        kept = {name: settings[name] for name in written}
+        shape = self.shape(settings)
+        while True:
+            adapted = settings | self.family.adapt(settings, shape, allowance) | kept
+            is_small = (
+                shape.rows * shape.features * shape.outputs <= _NEVER_SAMPLED_CELLS or shape.rows < 2000
+            )
+            if is_small or "max_rows" in kept or self.family.work(adapted, shape) <= 2 * allowance:
+                return adapted
+            shape = replace(shape, rows=shape.rows // 2)
+            settings = settings | {"max_rows": shape.rows}
+
+    @property
+    def _standard(self) -> float:
+        """The family's share of the standard effort, which grows much more slowly than the table."""
+        shape = self.shape({"features": "plain"})
+        cells = shape.rows * (len(self.training.rows.coder.inputs) + 10) * shape.outputs**0.5
+        return self.family.share * max(22 * (cells / 1e5) ** 0.3, 0.05 * cells**0.5)

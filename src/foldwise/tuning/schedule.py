@@ -1,0 +1,107 @@
+"""Which trials a family runs, as params.yaml and the table decide."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from foldwise.core.blueprint import Blueprint
+from foldwise.core.params import Params
+from foldwise.core.seeds import derive_seed
+from foldwise.families.base import Family
+from foldwise.families.registry import find_family
+from foldwise.features.rows import TrainingSet
+from foldwise.features.views import BENT_VIEWS
+from foldwise.tuning.budget import Budget
+from foldwise.tuning.fitting import Order
+from foldwise.tuning.space import check_space, parse_space
+from foldwise.tuning.strategies import Listed, RandomSearch, Strategy, grid
+from foldwise.tuning.target import fitting_targets, training_loss
+
+
+@dataclass(frozen=True)
+class Schedule:
+    name: str
+    estimator: str | None
+    space: dict[str, Any]
+    written: list[str]  # the hyperparameters that the budget must not change
+    strategy: Strategy
+    budget: Budget
+    trials: int | None  # a fixed number, in place of the budget
+
+    def order(self, number: int, losses: list[float]) -> Order:
+        settings = self.strategy.propose(number, losses)
+        written = [name for name in self.written if name in settings]
+        return Order(self.name, self.estimator, number, self.budget.afford(settings, written))
+
+    def expected_work(self, order: Order) -> float:
+        one_fit = self.budget.family.work(order.settings, self.budget.shape(order.settings))
+        return one_fit * len(self.budget.training.folds)
+
+    def admits(self, number: int, spent: float) -> bool:
+        if number >= min(self.strategy.size, self.trials or self.budget.most_trials):
+            return False
+        return self.trials is not None or number < self.budget.least_trials or spent < self.budget.total
+
+    def share_done(self, trials: int, spent: float) -> float:
+        by_count = trials / min(self.strategy.size, self.trials or self.budget.most_trials)
+        by_work = min(spent / self.budget.total, trials / self.budget.least_trials)
+        return by_count if self.trials else min(max(by_count, by_work), 1)
+
+
+def make_schedule(name: str, params: Params, training: TrainingSet, reused: Blueprint | None) -> Schedule:
+    block = params.families[name]
+    family = find_family(name, block.estimator)
+    budget = Budget(family, training, params.search.effort)
+    if reused is not None:
+        trials = [member.settings for member in reused.members if member.family == name]
+        every_key = [key for settings in trials for key in settings] + ["max_rows"]
+        return Schedule(name, block.estimator, {}, every_key, Listed(trials), budget, len(trials))
+    written = _narrowed(family.space, params, training) | block.space
+    strategy = make_strategy(name, params, family, written)
+    count = int(strategy.size) if strategy.is_exhaustive else block.trials
+    return Schedule(name, block.estimator, written, list(block.space), strategy, budget, count)
+
+
+def make_strategy(name: str, params: Params, family: Family, written: dict[str, Any]) -> Strategy:
+    space, seed = parse_space(written), derive_seed(params.split.seed, name, "draws")
+    if params.search.strategy == "grid":
+        return grid(name, family, space, list(params.families[name].space))
+    if params.search.strategy == "bayesian":
+        from foldwise.tuning.bayesian import BayesianSearch
+
+        return BayesianSearch(family, space, seed)
+    return RandomSearch(family, space, seed)
+
+
+def check_family(name: str, params: Params) -> None:
+    """Refuse a family's block before any work is done."""
+    block = params.families[name]
+    family = find_family(name, block.estimator)
+    check_space(name, family, block.space)
+    make_strategy(name, params, family, family.space | block.space)
+
+
+def reason_to_leave_out(schedule: Schedule) -> str | None:
+    family, rows = schedule.budget.family, schedule.budget.training.rows
+    if schedule.trials == 0:
+        return "the reused model has no member of this family"
+    if rows.task.kind not in family.tasks:
+        return f"it cannot do {rows.task.kind} tasks"
+    if (
+        any(item.monotone for item in rows.coder.inputs)
+        and training_loss(rows.task) not in family.monotone_losses
+    ):
+        return "it cannot keep a column monotone"
+    return None
+
+
+def _narrowed(space: dict[str, Any], params: Params, training: TrainingSet) -> dict[str, Any]:
+    """The family's own space, less the choices that make no sense for this table."""
+    narrowed = {"features": "plain"} | space
+    if isinstance(narrowed["features"], list) and params.features.polynomial.degree == 1:
+        narrowed["features"] = [view for view in narrowed["features"] if view not in BENT_VIEWS]
+    if "target" in narrowed:
+        fitting = fitting_targets(training.rows.task, training.rows.y)
+        narrowed["target"] = [target for target in narrowed["target"] if target in fitting]
+        if not training.rows.task.is_regression:
+            del narrowed["target"]
+    return narrowed
