@@ -61,3 +61,31 @@ stages:
     deps: [data/interim/stamps/persist.json, data/interim/table.parquet, models/candidate, reports/metrics.json]
     outs:
       - models/final: {persist: true}
+
+  explain:
+    desc: Measure which columns matter, and how
+    cmd: foldwise stage explain
+    deps:
+      - data/interim/stamps/explain.json
+      - data/processed/training_set
+      - data/processed/validation
+      - models/candidate
+    outs: [reports/importance.csv, reports/explanation.json]
+
+  report:
+    desc: Draw the charts and write the page
+    cmd: foldwise stage report
+    deps:
+      - data/interim/stamps/report.json
+      - reports/checks.json
+      - reports/evaluation.json
+      - reports/explanation.json
+      - models/tuned
+      - models/final
+    outs: [reports/index.html, reports/charts]
+
+  track:
+    desc: Log the run to MLflow, unless it is there already
+    cmd: foldwise stage track
+    always_changed: true
+    deps: [reports/index.html, models/final]
