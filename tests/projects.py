@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import chdir
+from copy import deepcopy
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -15,7 +16,11 @@ from ruamel.yaml import YAML
 import foldwise
 from foldwise.cli import STAGES
 from foldwise.commands import init
+from foldwise.core import archive, paths
 from foldwise.core.files import read_json
+from foldwise.features.rows import TrainingSet
+from foldwise.model.selection import Validation
+from foldwise.tuning.trial import Search
 
 SMALL_BOOSTER = {"trials": 2, "space": {"rounds": 60, "learning_rate": 0.15}}
 SMALL = {"families": {"linear": {"trials": 2}, "booster": SMALL_BOOSTER}, "search.effort": "quick"}
@@ -55,6 +60,14 @@ class Project:
         init.run(folder, data, target, [])
         return cls(folder).set(SMALL | (changes or {}))
 
+    @classmethod
+    def bare(cls, folder, frame, changes=None, target="y"):
+        """As `make`, without git and DVC: quicker, and enough for `run` and `train`."""
+        folder.mkdir(parents=True, exist_ok=True)
+        frame.to_csv(folder / "table.csv", index=False)
+        YAML(typ="safe").dump({"data": {"path": "table.csv", "target": target}}, folder / "params.yaml")
+        return cls(folder).set(SMALL | (changes or {}))
+
     def set(self, changes):
         """Edit params.yaml by dotted keys."""
         yaml = YAML(typ="safe")
@@ -64,7 +77,7 @@ class Project:
             block = content
             for section in sections:
                 block = block.setdefault(section, {})
-            block[last] = value
+            block[last] = deepcopy(value)
         yaml.sort_base_mapping_type_on_output = False
         yaml.dump(content, self.folder / "params.yaml")
         return self
@@ -78,6 +91,10 @@ class Project:
                     import_module(f"foldwise.stages.{stage}").run(*arguments)
         return self
 
+    def train(self, start="check"):
+        """The shortest way to `model`: no evaluation."""
+        return self.run("train", start).run("persist", "persist")
+
     def command(self, *words, check=True, env=None):
         """Run a real command in the project, such as `dvc repro`."""
         done = subprocess.run(words, cwd=self.folder, env=environment(env), capture_output=True, text=True)
@@ -87,6 +104,22 @@ class Project:
     @property
     def model(self):
         return foldwise.load(self.folder / "models/final")
+
+    @property
+    def training_set(self):
+        return archive.load(self.folder / paths.TRAINING_SET, TrainingSet)
+
+    @property
+    def validation(self):
+        return archive.load(self.folder / paths.VALIDATION, Validation)
+
+    def search(self, family):
+        return archive.load(self.folder / paths.TUNED / family / "search", Search)
+
+    def contents(self, folder="models/final"):
+        """The bytes of each file in a folder."""
+        files = filter(Path.is_file, (self.folder / folder).rglob("*"))
+        return {file.relative_to(self.folder).as_posix(): file.read_bytes() for file in files}
 
     def json(self, path):
         return read_json(self.folder / path)
