@@ -25,9 +25,9 @@ _KEYS = {
     ],
     "tune": ["features", "search.effort", "search.strategy", "search.max_seconds"],
     "train": ["model", "features", "families", "split.time"],
-    "evaluate": ["evaluate", "model", "families", "split"],
+    "evaluate": ["evaluate", "model", "families", "split", "data.columns"],
     "persist": ["model.refit", "features", "families", "split.seed"],
-    "explain": ["importance", "split.seed"],
+    "explain": ["importance", "families", "split.seed"],
     "report": [
         "data",
         "split",

@@ -47,11 +47,13 @@ stages:
     deps:
       - data/interim/stamps/evaluate.json
       - data/interim/table.parquet
+      - data/interim/schema
       - data/processed/plan
+      - data/processed/training_set
       - data/processed/validation
       - models/tuned
       - models/candidate
-    outs: [reports/leaderboard.csv, reports/predictions.parquet, reports/evaluation.json]
+    outs: [reports/leaderboard.csv, reports/predictions.parquet, reports/evaluation.json, reports/plots]
     metrics:
       - reports/metrics.json: {cache: false}
 
@@ -69,6 +71,7 @@ stages:
       - data/interim/stamps/explain.json
       - data/processed/training_set
       - data/processed/validation
+      - models/tuned
       - models/candidate
     outs: [reports/importance.csv, reports/explanation.json]
 
@@ -80,7 +83,6 @@ stages:
       - reports/checks.json
       - reports/evaluation.json
       - reports/explanation.json
-      - models/tuned
       - models/final
     outs: [reports/index.html, reports/charts]
 
@@ -89,3 +91,8 @@ stages:
     cmd: foldwise stage track
     always_changed: true
     deps: [reports/index.html, models/final]
+
+plots:
+  - reports/plots/families.csv: {template: bar_horizontal, x: score, y: family, title: Each family's score}
+  - reports/plots/trials.csv: {x: rank, y: score, title: Every trial's score}
+  - reports/plots/calibration.csv: {x: predicted, y: observed, title: Observed against predicted}

@@ -1,0 +1,29 @@
+"""Score the model once on the test rows, and rank the trials."""
+
+from foldwise.core import archive, paths
+from foldwise.core.files import atomic, write_json
+from foldwise.core.spreadsheet import save_csv
+from foldwise.evaluation.evaluation import evaluate, headline_metrics, plot_tables
+from foldwise.evaluation.leaderboard import leaderboard_table
+from foldwise.features.rows import TrainingSet
+from foldwise.model.selection import Validation
+from foldwise.model.storage import load
+from foldwise.stages.stamps import stage_params
+from foldwise.table.plan import Plan
+from foldwise.table.table import load_table
+from foldwise.tuning.results import load_searches
+
+
+def run() -> None:
+    params, _ = stage_params()
+    found, predictions = evaluate(
+        load_table(), archive.load(paths.PLAN, Plan), archive.load(paths.TRAINING_SET, TrainingSet),
+        load_searches(params), load(paths.CANDIDATE), archive.load(paths.VALIDATION, Validation), params,
+    )  # fmt: skip
+    with atomic(paths.PREDICTIONS) as partial:
+        predictions.to_parquet(partial, index=False)
+    save_csv(leaderboard_table(found["trials"]), paths.LEADERBOARD)
+    for name, table in plot_tables(found).items():
+        save_csv(table, paths.PLOTS / f"{name}.csv")
+    write_json(paths.EVALUATION, found)
+    write_json(paths.METRICS, headline_metrics(found))
