@@ -1,0 +1,42 @@
+"""How MLflow opens a logged model. Every logged model names this module, so it must keep its name."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from mlflow.exceptions import MlflowException
+
+from foldwise.core.errors import FoldwiseError
+from foldwise.model.model import Model
+from foldwise.model.storage import load
+
+
+class ServedModel:
+    """It has no MLflow signature, which would refuse integers, blanks and categories that it can read."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def predict(self, rows: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        try:
+            return self.model.predict_table(_as_frame(rows))
+        except FoldwiseError as error:
+            # The scoring server passes on the message of no other kind of error.
+            raise MlflowException.invalid_parameter_value(str(error)) from error
+
+    def get_raw_model(self) -> Model:
+        return self.model
+
+
+def _as_frame(rows: Any) -> pd.DataFrame:
+    """Records, one record, or columns by name."""
+    if isinstance(rows, pd.DataFrame):
+        return rows
+    is_one_row = isinstance(rows, dict) and not any(np.ndim(value) for value in rows.values())
+    return pd.DataFrame(
+        [{name: np.asarray(cell).item() for name, cell in rows.items()}] if is_one_row else rows
+    )
+
+
+def _load_pyfunc(folder: str) -> ServedModel:
+    return ServedModel(load(folder))
