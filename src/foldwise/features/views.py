@@ -6,9 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from foldwise.core.params import FeatureParams
-from foldwise.features import scouting
+from foldwise.features import (
+    learned,  # noqa: F401  (kept trials can hold its classes)
+    scouting,
+)
 from foldwise.features.categories import count_encode, one_hot, target_encode
 from foldwise.features.curves import fit_monomials, fit_splines
+from foldwise.features.levels import number_levels
 from foldwise.features.recipe import Copy, Encoded, Encoder, Keep, Recipe, Transform
 from foldwise.features.rows import Rows
 from foldwise.features.scaling import fit_scaler, is_flag
@@ -55,18 +59,30 @@ class Draft:
         self.monotone = self.monotone[kept]
         return self.then(Keep(kept))
 
+    def with_learned(self, params: FeatureParams) -> "Draft":
+        """A feature made from a monotone column could move the prediction against its constraint."""
+        sources = np.flatnonzero(self.monotone == 0)
+        if not (len(sources) and (params.kmeans or params.mixture or params.autoencoder)):
+            return self
+        from foldwise.features.learning import fit_learned  # scikit-learn is slow to import
+
+        self.then(fit_learned(self.features, sources, self.rows, params))
+        self.monotone = np.pad(self.monotone, (0, len(self.features) - len(self.monotone)))
+        return self
+
     def recipe(self, key: str) -> Recipe:
         return Recipe(key, self.encoders, self.transforms)
 
 
 def plain(rows: Rows, params: FeatureParams) -> Draft:
     """For trees: numbers as they are, with blanks, and encoded categories and text."""
-    return Draft.of(rows, _encode(rows, params))
+    return Draft.of(rows, _encode(rows, params)).with_learned(params)
 
 
 def engineered(rows: Rows, params: FeatureParams) -> Draft:
     """For trees: the strongest plain features, and the useful arithmetic, crosses and value encodings."""
-    return Draft.of(rows, _encode(rows, params) + scouting.engineer(rows, params)).narrowed()
+    draft = Draft.of(rows, _encode(rows, params) + scouting.engineer(rows, params))
+    return draft.narrowed().with_learned(params)
 
 
 def scaled(rows: Rows, params: FeatureParams) -> Draft:
@@ -95,8 +111,20 @@ def polynomial(rows: Rows, params: FeatureParams) -> Draft:
     return draft.then(splines).then(fit_monomials(splines.apply(features), sample, leading, degree, most))
 
 
+def levels(rows: Rows, params: FeatureParams) -> Draft:
+    """For learners that count: the strongest plain features, but with a single one for each category."""
+    encoded = [
+        number_levels(rows, index)
+        if len(rows.coder.inputs[index].levels) <= _FEW_LEVELS
+        else target_encode(rows, (index,))
+        for index in rows.coder.of_kind("category")
+    ]
+    texts = [index for index in rows.coder.of_kind("text") if rows.coder.inputs[index].levels]
+    return Draft.of(rows, encoded + [encode_words(rows, i) for i in texts]).narrowed().with_learned(params)
+
+
 VIEWS: dict[str, Callable[[Rows, FeatureParams], Draft]] = {
-    view.__name__: view for view in (plain, engineered, scaled, squashed, polynomial)
+    view.__name__: view for view in (plain, engineered, scaled, squashed, polynomial, levels)
 }
 BENT_VIEWS = ("polynomial",)  # searched only from features.polynomial.degree 2
 
@@ -111,6 +139,8 @@ def estimate_width(view: str, rows: Rows) -> int:
     )
     if view == "engineered":
         return min(width + 24 + 4 * signals, _MAX_KEPT)
+    if view == "levels":
+        return min(width, _MAX_KEPT)
     if view == "polynomial":
         return min(width, _MAX_KEPT) + 24 + 6 * min(len(rows.coder.of_kind("number")), _MAX_SPLINED)
     return width

@@ -1,16 +1,46 @@
 """Opening a saved model."""
 
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from zipfile import BadZipFile
 
 from foldwise.core import archive, paths
+from foldwise.core.errors import FoldwiseError
 
 # A saved model can hold the classes of these modules, which mark them as stored when imported.
-from foldwise.families import predictors  # noqa: F401
-from foldwise.features import arithmetic, categories, curves, scaling, words  # noqa: F401
+from foldwise.families import bayes_predictor, kernel_predictor, network_predictor, predictors  # noqa: F401
+from foldwise.families.estimator_predictor import collecting_estimators
+from foldwise.features import arithmetic, categories, curves, learned, scaling, words  # noqa: F401
 from foldwise.model.model import Model
 
 
-def load(folder: str | PathLike[str] = paths.FINAL) -> Model:
-    """Open a saved model. No code in its files is ever run."""
-    return archive.load(Path(folder), Model)
+def load(folder: str | PathLike[str] = paths.FINAL, trusted: Iterable[str] = ()) -> Model:
+    """Open a saved model. No code in its files is ever run.
+
+    A family of your own may hold types beyond skops' safe list. Each must then be named in `trusted`.
+    """
+    # Only a stage passes this very object, and it opens what its own pipeline has fitted.
+    if folder is paths.CANDIDATE:
+        return archive.load(paths.CANDIDATE, Model)
+    model, needed = _read(Path(folder))
+    if missing := sorted(set(needed) - set(trusted)):
+        raise FoldwiseError(
+            f"{folder} holds types that are not on skops' safe list: {', '.join(missing)}. If you trust "
+            f"them and the model's source, load it with trusted={needed!r}."
+        )
+    return model
+
+
+def types_to_trust(folder: str | PathLike[str]) -> list[str]:
+    """What `load` will ask for."""
+    return _read(Path(folder))[1]
+
+
+def _read(folder: Path) -> tuple[Model, list[str]]:
+    with collecting_estimators() as estimators:
+        model = archive.load(folder, Model)
+    try:
+        return model, sorted({name for estimator in estimators for name in estimator.unlisted_types()})
+    except (BadZipFile, KeyError, TypeError, ValueError) as error:
+        raise FoldwiseError(f"{folder} holds an estimator that skops cannot read ({error}).") from error

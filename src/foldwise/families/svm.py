@@ -1,0 +1,127 @@
+"""Support vector machines, fitted by scikit-learn: one for each class against the rest.
+
+On a large table the RBF kernel is approximated from a sample of `centres` rows, by Nystroem's method.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
+
+from foldwise.core.seeds import generator
+from foldwise.families.base import Family, Hyperparameters, Job, Predictor, Shape
+from foldwise.families.kernel_predictor import KernelPredictor, rbf_kernel
+from foldwise.families.predictors import LinearPredictor, link_of, with_every_class
+
+_MOST_EXACT_ROWS = 4000
+_MOST_CELLS = 25_000_000  # of the approximate features
+_PLATT_FOLDS = 3
+
+
+class SVM(Family):
+    """`gamma` is relative: 1 is scikit-learn's `scale`. `epsilon` is in standard deviations of the target."""
+
+    least_trials = 4
+    space = {
+        "features": ["squashed", "scaled"],
+        "target": ["plain", "log"],
+        "kernel": ["rbf", "linear"],
+        "C": {"log": [0.03, 50]},
+        "gamma": {"log": [0.05, 4]},
+        "epsilon": 0.1,
+        "centres": None,
+    }
+    defaults = {"C": 1.0, "gamma": 1.0}
+    starts = [{"kernel": "linear", "features": "scaled", "C": 0.1}, {"C": 8.0, "gamma": 0.4, "target": "log"}]
+
+    def work(self, settings: Hyperparameters, shape: Shape) -> float:
+        if settings["kernel"] == "linear":
+            return 0.01 + 3e-7 * shape.rows * shape.features * shape.outputs
+        if settings["centres"] is None:
+            return 0.01 + 1e-9 * shape.rows**2 * (30 + 20 * shape.outputs + shape.features / 10)
+        return 0.01 + 3e-7 * shape.rows * settings["centres"] * shape.outputs
+
+    def adapt(self, settings: Hyperparameters, shape: Shape, allowance: float) -> Hyperparameters:
+        if settings["kernel"] == "linear" or shape.rows <= _MOST_EXACT_ROWS:
+            return {}
+        affordable = 1000 * allowance / self.work(settings | {"centres": 1000}, shape)
+        return {"centres": int(np.clip(min(affordable, _MOST_CELLS / shape.rows), 200, 1000))}
+
+    def fit(self, job: Job) -> Predictor:
+        features, y, weight = with_every_class(job)
+        weight = np.ones(len(y)) if weight is None else weight
+        features, y, weight = features[weight > 0], y[weight > 0], weight[weight > 0]
+        if job.settings["kernel"] == "linear":
+            return _Machines(job, features.astype(np.float64), y, weight).predictor()
+        gamma = job.settings["gamma"] / (float(features.var(axis=0, dtype=np.float64).sum()) or 1)
+        if job.settings["centres"] is None:
+            linear = _Machines(job, rbf_kernel(features, features, gamma), y, weight, True).predictor()
+            support = linear.coefficients.any(axis=1)
+            centres, coefficients = features[support], linear.coefficients[support]
+        else:
+            size = min(job.settings["centres"], len(y))
+            mapping = Nystroem(gamma=gamma, n_components=size, random_state=job.seed)
+            linear = _Machines(job, mapping.fit_transform(features.astype(np.float64)), y, weight).predictor()
+            centres = features[mapping.component_indices_]
+            coefficients = mapping.normalization_.T @ linear.coefficients
+        return KernelPredictor(
+            np.ascontiguousarray(centres), gamma, replace(linear, coefficients=coefficients)
+        )
+
+
+@dataclass
+class _Machines:
+    """`matrix` holds the rows' features or, if `is_kernel`, their likeness to each other."""
+
+    job: Job
+    matrix: np.ndarray
+    y: np.ndarray
+    weight: np.ndarray
+    is_kernel: bool = False
+
+    def predictor(self) -> LinearPredictor:
+        """Platt's method turns margins into probabilities, learning from rows that a machine has not seen."""
+        margins = self._margins(np.ones(len(self.y), dtype=bool))
+        if self.job.task.is_regression:
+            return margins
+        folds = generator(self.job.seed, "platt").permutation(len(self.y)) % _PLATT_FOLDS
+        unseen = np.empty((len(self.y), len(margins.intercept)))
+        for held in (folds == fold for fold in range(_PLATT_FOLDS)):
+            unseen[held] = self._margins(~held).predict(self.matrix[held])
+        platt = LogisticRegression().fit(unseen, self.y, self.weight)
+        intercept = platt.coef_ @ margins.intercept + platt.intercept_
+        return LinearPredictor(margins.coefficients @ platt.coef_.T, intercept, link_of(self.job))
+
+    def _margins(self, rows: np.ndarray) -> LinearPredictor:
+        task, y = self.job.task, self.y[rows]
+        labels = [1] if task.kind == "binary" else range(task.width)
+        targets = [y] if task.is_regression else [np.where(y == label, 1.0, -1.0) for label in labels]
+        matrix = self.matrix[np.ix_(rows, rows)] if self.is_kernel else self.matrix[rows]
+        coefficients, intercept = np.zeros((self.matrix.shape[1], len(targets))), np.zeros(len(targets))
+        for at, target in enumerate(targets):
+            if np.ptp(target) == 0:
+                intercept[at] = target[0]
+                continue
+            machine = self._machine().fit(matrix, target, self.weight[rows])
+            intercept[at] = machine.intercept_[0]
+            if self.is_kernel:
+                coefficients[np.flatnonzero(rows)[machine.support_], at] = machine.dual_coef_[0]
+            else:
+                coefficients[:, at] = machine.coef_.ravel()
+        return LinearPredictor(coefficients, intercept, "identity")
+
+    def _machine(self) -> SVC | SVR | LinearSVC | LinearSVR:
+        cost, epsilon = self.job.settings["C"], self.job.settings["epsilon"]
+        if self.is_kernel:
+            exact = {"kernel": "precomputed", "C": cost}
+            return SVR(epsilon=epsilon, **exact) if self.job.task.is_regression else SVC(**exact)
+        # The dual solvers draw from one generator that all threads share, so they would not reproduce.
+        primal = {"dual": False, "C": cost, "tol": 1e-3}
+        if self.job.task.is_regression:
+            return LinearSVR(epsilon=epsilon, loss="squared_epsilon_insensitive", **primal)
+        return LinearSVC(**primal)
+
+
+FAMILY = SVM()
