@@ -75,7 +75,7 @@ def _read(cells: pd.Series, cv: HeldOut) -> tuple[np.ndarray, str, tuple[str, ..
         wanted = {"regression": "numbers", "binary": "scores or the target's labels"}
         raise FoldwiseError(
             f"params.yaml: evaluate.baseline names {cells.name!r}, which must hold "
-            f"{wanted.get(task.kind, 'labels of the target')}. Name another column, or move it to data.ignore."
+            f"{wanted.get(task.kind, 'labels of the target')}. Name another column."
         )
     numbers = cells.to_numpy(np.float64, na_value=np.nan)
     if task.is_regression:

@@ -74,7 +74,7 @@ def headline_metrics(found: Record) -> Record:
 
 
 def plot_tables(found: Record) -> dict[str, pd.DataFrame]:
-    """For `dvc plots`. Every task has the same ones, and none holds the user's text, which DVC would trust."""
+    """For `dvc plots`. They are the same for every task, and hold no text of the user's."""
     curve = found["regression"]["deciles"] if found["regression"] else found["classification"]["after"]
     scores = [trial["scores"][found["metric"]] for trial in found["trials"] if trial["rank"]]
     return {

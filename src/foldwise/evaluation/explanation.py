@@ -1,0 +1,82 @@
+"""Everything that the `explain` stage finds, which is the content of explanation.json."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from foldwise.core.params import Params
+from foldwise.core.seeds import generator
+from foldwise.evaluation import readable
+from foldwise.evaluation.dependence import partial_dependence
+from foldwise.evaluation.importance import permutation_importance
+from foldwise.evaluation.plain import Record, plain
+from foldwise.evaluation.probe import Probe
+from foldwise.features.rows import TrainingSet
+from foldwise.model.model import Model
+from foldwise.model.selection import Validation
+from foldwise.tuning.trial import Fit, Search
+
+_SHARE = 0.03  # of the searches' work, but
+_LEAST_WORK, _MOST_WORK = 0.4, 6.0
+_MOST_ROWS, _MOST_CELLS = 200_000, 10_000_000  # from which the samples are drawn
+
+
+def explain(
+    training: TrainingSet,
+    searches: list[Search],
+    fits_of: Callable[[str], dict[int, list[Fit]]],
+    model: Model,
+    validation: Validation,
+    params: Params,
+) -> Record:
+    probe = make_probe(training, model, validation, params)
+    searched = sum(trial.work for search in searches for trial in search.trials)
+    work = float(np.clip(_SHARE * searched, _LEAST_WORK, _MOST_WORK))
+    importance = permutation_importance(probe, params.importance.repeats, 0.85 * work)
+    columns = {column.name: column for column in model.schema.features}
+    leading = [
+        columns[each["column"]]
+        for each in importance["columns"]
+        if each["measured"] and each["importance"] > 0
+    ]
+    found: Record = {
+        "importance": importance,
+        "dependence": partial_dependence(probe, leading, 0.15 * work),
+        "coefficients": None,
+        "rules": None,
+    }
+    for search in searches:
+        if (
+            search.family in ("linear", "tree")
+            and search.complete
+            and not params.families[search.family].estimator
+        ):
+            best, fits = search.best, fits_of(search.family)[search.best.number]
+            if search.family == "linear":
+                found["coefficients"] = readable.coefficients(best, fits, training.rows)
+            else:
+                found["rules"] = readable.rules(
+                    best, fits[-1], training.rows.take(training.folds[-1].train), model.schema
+                )
+    return plain(found)
+
+
+def make_probe(training: TrainingSet, model: Model, validation: Validation, params: Params) -> Probe:
+    usable = np.flatnonzero(training.rows.weights[validation.rows] > 0)
+    most = min(_MOST_ROWS, _MOST_CELLS // len(training.rows.coder.inputs))
+    kept = np.sort(generator(training.rows.seed, "probe").permutation(usable)[:most])
+    rows, members = training.rows.take(validation.rows[kept]), validation.fold_members or model.members
+    return Probe(rows, validation.folds[kept], members, model.finish, params.compute.cores)
+
+
+def importance_table(importance: Record) -> pd.DataFrame:
+    """A row for each column. Correlated columns share a group, and what shuffling them together costs."""
+    groups = {
+        name: {"group": at + 1, "group_importance": group["importance"], "group_spread": group["spread"]}
+        for at, group in enumerate(importance["groups"])
+        for name in group["columns"]
+    }
+    rows = [column | groups.get(column["column"], {}) for column in importance["columns"]]
+    names = ["column", "importance", "spread", "measured", "group", "group_importance", "group_spread"]
+    return pd.DataFrame(rows, columns=names).astype({"group": "Int64"})
