@@ -64,7 +64,12 @@ def copy(source: Path, folder: Path) -> None:
 
 def load(folder: Path, kind: type[T]) -> T:
     with _opened(folder) as manifest:
-        blob = np.fromfile(folder / Path(manifest["arrays"]).name, dtype=np.uint8)
+        try:
+            blob = np.fromfile(folder / Path(manifest["arrays"]).name, dtype=np.uint8)
+        except FileNotFoundError:
+            if saved_digest(folder) == manifest["digest"]:
+                raise
+            return load(folder, kind)  # a save has just replaced it
         if manifest["arrays"] != _arrays_name(hashlib.sha256(blob.data)):
             raise ValueError("the arrays do not match their checksum")
         content = _unpack(manifest["content"], blob)
@@ -77,6 +82,12 @@ def load_field(folder: Path, name: str) -> Any:
     """One field of a saved dataclass, which must hold no arrays. The rest is left unread."""
     with _opened(folder) as manifest:
         return _unpack(manifest["content"][name], np.empty(0, np.uint8))
+
+
+def saved_tag(folder: Path) -> str:
+    """What kind of dataclass a folder holds."""
+    with _opened(folder) as manifest:
+        return manifest["content"]["$"]
 
 
 def digest(content: Any) -> str:
@@ -181,4 +192,8 @@ def _unpack(node: Any, blob: np.ndarray) -> Any:
         case "array":
             shape = fields["shape"]
             return np.frombuffer(blob.data, fields["type"], math.prod(shape), fields["at"]).reshape(shape)
+    if node["$"] not in _CLASSES:
+        raise FoldwiseError(
+            f"The saved files hold a {node['$']!r}, which this foldwise does not know. Upgrade foldwise."
+        )
     return _CLASSES[node["$"]](**fields)

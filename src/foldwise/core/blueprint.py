@@ -29,7 +29,7 @@ def reused_blueprint(params: Params) -> Blueprint | None:
     if params.search.reuse is None:
         return None
     folder = Path(params.search.reuse)
-    if not (folder / archive.MANIFEST).is_file():
+    if not (folder / archive.MANIFEST).is_file() or archive.saved_tag(folder) != "model":
         raise FoldwiseError(f"params.yaml: search.reuse is {str(folder)!r}, which holds no saved model.")
     blueprint: Blueprint = archive.load_field(folder, "blueprint")
     for member in blueprint.members:
@@ -46,5 +46,6 @@ def with_blueprint(params: Params, blueprint: Blueprint | None) -> Params:
     if blueprint is None:
         return params
     columns = [name for name in params.data.features or blueprint.columns if name not in params.data.ignore]
-    data = params.data.model_copy(update={"features": columns})
+    ignored = [name for name in params.data.ignore if name not in blueprint.columns]  # those may be gone
+    data = params.data.model_copy(update={"features": columns, "ignore": ignored})
     return params.model_copy(update={"data": data, "features": FeatureParams(**blueprint.features)})

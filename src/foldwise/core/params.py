@@ -1,9 +1,11 @@
 """The keys of params.yaml, with their defaults and meanings. docs/params.md is generated from them."""
 
 import datetime
-from typing import Annotated, Any, Literal
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.fields import FieldInfo
 
 FAMILIES = (
     *("linear", "forest", "booster", "lightgbm", "xgboost"),
@@ -29,13 +31,20 @@ def _as_text(value: Any) -> Any:
 
 
 def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
+    return [] if value is None else value if isinstance(value, list) else [value]
+
+
+def _as_bounds(value: Any) -> Any:
+    if value is not None and not (isinstance(value, list | tuple) and len(value) == 2):
+        raise ValueError("[lowest, highest], with null for no bound")
+    return value or (None, None)
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
 Names = Annotated[list[Text], BeforeValidator(_as_list)]
 Value = bool | int | float | Text
 Values = Annotated[list[Value], BeforeValidator(_as_list)]
+Bounds = Annotated[tuple[float | None, float | None], BeforeValidator(_as_bounds)]
 
 
 def key(default: Any, meaning: str, **limits: Any) -> Any:
@@ -43,7 +52,7 @@ def key(default: Any, meaning: str, **limits: Any) -> Any:
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
@@ -97,7 +106,9 @@ class SplitParams(Section):
 
 
 class ChecksParams(Section):
-    fail_on: list[CheckName] = key(["target_copy"], "The checks that stop the run.")
+    fail_on: Annotated[list[CheckName], BeforeValidator(_as_list)] = key(
+        ["target_copy"], "The checks that stop the run."
+    )
 
 
 class PolynomialParams(Section):
@@ -150,7 +161,7 @@ class ModelParams(Section):
     )
     costs: Costs | None = key(None, "The costs of the two errors, which set the threshold.")
     interval: float = key(0.9, "The coverage of `lower` and `upper` in regression.", gt=0, lt=1)
-    clip: tuple[float | None, float | None] = key((None, None), "Bounds on predictions, such as `[0, null]`.")
+    clip: Bounds = key((None, None), "Bounds on predictions, such as `[0, null]`.")
 
 
 class EvaluateParams(Section):
@@ -184,3 +195,22 @@ class Params(Section):
     importance: ImportanceParams = ImportanceParams()
     tracking: TrackingParams = TrackingParams()
     compute: ComputeParams = ComputeParams()
+
+
+def section_in(field: FieldInfo) -> type[Section] | None:
+    """The section that a key holds: itself, or one for each name."""
+    kinds = (field.annotation, *get_args(field.annotation))
+    return next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Section)), None)
+
+
+def is_by_name(field: FieldInfo) -> bool:
+    return get_origin(field.annotation) is dict
+
+
+def every_key(section: type[Section] = Params, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    """Each dotted key that takes a value."""
+    for name, field in section.model_fields.items():
+        if inner := section_in(field):
+            yield from every_key(inner, f"{prefix}{name}.{'NAME.' * is_by_name(field)}")
+        else:
+            yield prefix + name, field

@@ -3,23 +3,26 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
 
 from foldwise.core import paths
 from foldwise.core.errors import FoldwiseError, suggest
-from foldwise.core.params import FAMILIES, Params
+from foldwise.core.params import FAMILIES, FamilyParams, Params, every_key, is_by_name, section_in
+
+_PYDANTIC_WORDS = re.compile(r"^Input should be |^Value error, | or instance of \w+")
 
 
 def read_params(path: Path = paths.PARAMS) -> Params:
     if not path.is_file():
         raise FoldwiseError(f"There is no {path} here. Go to a project, or make one with `foldwise init`.")
     try:
-        return parse_params(YAML(typ="safe").load(path))
-    except YAMLError as error:
+        content = YAML(typ="safe").load(path)
+    except (YAMLError, ValueError) as error:  # the second for a date that no calendar has
         raise FoldwiseError(f"{path} is not valid YAML: {error}") from error
+    return parse_params(content)
 
 
 def parse_params(content: Any) -> Params:
@@ -38,38 +41,44 @@ def _describe(error: ValidationError) -> Iterator[str]:
     """One line for each wrong key. pydantic reports each branch of a union apart."""
     by_key: dict[str, list[Any]] = {}
     for detail in error.errors():
-        by_key.setdefault(_locate(detail["loc"])[0], []).append(detail)
+        if detail["type"] in ("extra_forbidden", "invalid_key"):
+            yield _unknown_key(detail["loc"])
+        else:
+            by_key.setdefault(_locate(detail["loc"])[0] or "it", []).append(detail)
     for name, details in by_key.items():
         first = details[0]
-        if first["type"] == "extra_forbidden":
-            known = _locate(first["loc"][:-1])[1].model_fields
-            yield f"{name}.{first['loc'][-1]} is not a key. {suggest(first['loc'][-1], known)}".lstrip(".")
-            yield from (f"{name}.{other['loc'][-1]} is not a key.".lstrip(".") for other in details[1:])
-        elif first["type"] == "missing":
+        if first["type"] == "missing":
             yield f"{name} is missing."
         elif all(detail["type"] == "literal_error" for detail in details):
             options = re.findall(r"'(\w+)'", first["ctx"]["expected"])
             yield f"{name} cannot be {first['input']!r}. {suggest(first['input'], options)}"
         else:
-            wanted = dict.fromkeys(
-                re.sub(r"^Input should be | or instance of \w+", "", d["msg"]) for d in details
-            )
+            wanted = dict.fromkeys(_PYDANTIC_WORDS.sub("", detail["msg"]) for detail in details)
             yield f"{name} cannot be {first['input']!r}. Expected: {'; or '.join(wanted)}."
+
+
+def _unknown_key(location: tuple[int | str, ...]) -> str:
+    (parent, section), name = _locate(location[:-1]), location[-1]
+    hint = suggest(name, section.model_fields)
+    homes = [key for key, _ in every_key() if key.rpartition(".")[2] == name]
+    if section is FamilyParams and not hint.startswith("Did"):
+        hint = f"Hyperparameters go under {parent}.space."
+    elif homes and not hint.startswith("Did"):
+        hint = f"Did you mean {homes[0]!r}?"
+    return f"{parent}.{name} is not a key. {hint}".lstrip(".")
 
 
 def _locate(location: tuple[int | str, ...]) -> tuple[str, Any]:
     """The dotted key and the section that pydantic's location points at, up to the first unknown part."""
     parts: list[str] = []
     section: Any = Params
-    is_named_block = False
+    is_name = False
     for part in location:
-        if is_named_block:
-            is_named_block = False
+        if is_name:
+            is_name = False
         elif section is not None and part in section.model_fields:
-            annotation = section.model_fields[part].annotation
-            is_named_block = getattr(annotation, "__origin__", None) is dict
-            kinds = (annotation, *get_args(annotation))
-            section = next((k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), None)
+            field = section.model_fields[part]
+            section, is_name = section_in(field), is_by_name(field)
         else:
             break
         parts.append(str(part))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,6 +70,13 @@ def conform(frame: pd.DataFrame, schema: Schema) -> Conformed:
             as_given[column.name] = values.array
     columns = [formats.settle(column) for column, _ in found]
     return type_rows(cells, columns, Origin(frame.index, ((0, "the DataFrame"),)), frame.index, as_given)
+
+
+def conform_inputs(frame: pd.DataFrame, schema: Schema) -> Conformed:
+    """As `conform`, for predicting alone: a placeholder in the target's column is no mistake."""
+    outcomes = ("target", "weight", "baseline")
+    columns = tuple(replace(c, role="ignored") if c.role in outcomes else c for c in schema.columns)
+    return conform(frame, replace(schema, columns=columns))
 
 
 def find_columns(schema: Schema, present: Collection[Any], source: str) -> list[tuple[Column, Any]]:
