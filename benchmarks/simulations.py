@@ -1,16 +1,22 @@
 """Checks foldwise's statistical claims on data with a known truth, and prints the results as Markdown.
 
-python benchmarks/simulations.py [--runs 1000] [--only bootstrap calibration intervals drift]
+python benchmarks/simulations.py [--runs 1000] [--only bootstrap calibration intervals drift noise]
 """
 
 import argparse
+import io
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import chdir, redirect_stdout
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from ruamel.yaml import YAML
 
+from foldwise.core import archive, paths
 from foldwise.core.metrics import score, scores
 from foldwise.core.seeds import generator
 from foldwise.core.task import Task
@@ -19,6 +25,8 @@ from foldwise.evaluation.drift import DriftMeter
 from foldwise.model.calibration import choose_calibration, fit_calibrator
 from foldwise.model.intervals import fit_intervals
 from foldwise.model.profile import profile_columns
+from foldwise.model.selection import Validation
+from foldwise.stages import check, ingest, split, train, tune
 from foldwise.table.schema import Column
 
 Rng = np.random.Generator
@@ -28,6 +36,7 @@ Line = dict[str, object]
 
 REGRESSION = Task("regression", metric="rmse")
 POPULATION = 400_000
+DEFAULT_FAMILIES = ("linear", "forest", "booster", "lightgbm", "xgboost")
 
 
 def softmax(raw: np.ndarray) -> np.ndarray:
@@ -148,6 +157,23 @@ def drift_alarms(training: int, rows: int, extra: int, shift: float, runs: int) 
     return alarms
 
 
+def noise_auc(run: int, rows: int, columns: int, sections: dict[str, dict]) -> float:
+    """The reported `cv` ROC AUC of a whole search on a coin toss, with a category of three rows a level."""
+    rng = generator("noise", run)
+    frame = pd.DataFrame(rng.normal(size=(rows, columns))).add_prefix("x")
+    frame["shop"] = [f"shop{number}" for number in rng.integers(rows // 3, size=rows)]
+    frame["y"] = rng.integers(2, size=rows)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), redirect_stdout(io.StringIO()):
+        frame.to_csv("noise.csv", index=False)
+        YAML().dump({"data": {"path": "noise.csv", "target": "y"}} | sections, Path("params.yaml"))
+        for stage in (check, ingest, split):
+            stage.run()
+        for family in sections["families"]:
+            tune.run(family)
+        train.run()
+        return archive.load(paths.VALIDATION, Validation).scores["roc_auc"]
+
+
 def bootstrap_lines(runs: int) -> Iterator[Line]:
     cases: list[tuple[str, Source, int]] = [
         ("two classes", classes, 200),
@@ -214,11 +240,24 @@ def drift_lines(runs: int) -> Iterator[Line]:
         }
 
 
+def noise_lines(runs: int) -> Iterator[Line]:
+    for metric in ("log_loss", "roc_auc"):
+        sections = {"families": {name: {} for name in DEFAULT_FAMILIES}, "search": {"metric": metric}}
+        reported = [noise_auc(run, 600, 40, sections) for run in range(max(runs // 50, 1))]
+        yield {
+            "search.metric": metric,
+            "Runs": len(reported),
+            "Mean cv ROC AUC": f"{np.mean(reported):.3f}",
+            "Lowest to highest": f"{min(reported):.3f} to {max(reported):.3f}",
+        }
+
+
 STUDIES = {
     "bootstrap": ("Coverage of 95% bootstrap intervals", bootstrap_lines),
     "calibration": ("Calibration chosen on 3,000 rows", calibration_lines),
     "intervals": ("Coverage of 90% prediction intervals", interval_lines),
     "drift": ("Drift alarms", drift_lines),
+    "noise": ("A default search on pure noise: 600 rows, 40 numbers and 200 levels", noise_lines),
 }
 
 
