@@ -1,6 +1,7 @@
 """`foldwise init`: a git and DVC project for the user's table, in which `dvc repro` works at once."""
 
 import logging
+import re
 import shlex
 import shutil
 import subprocess
@@ -15,14 +16,40 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from foldwise.core import paths
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.params import Params
 from foldwise.core.params_file import parse_params
 from foldwise.table.ingest import check_names
 
 _TEMPLATE = files("foldwise") / "template"
 _RAW = Path("data/raw")
+_MISREAD_BY_DVC = re.compile(r"[:@\\\x00-\x1f]")  # as a stage's name, or a folder
 
 
 def run(folder: Path, data: Path, target: str, changes: list[str]) -> None:
+    _check_places(folder, data)
+    yaml = _yaml_that_keeps_comments()
+    content = yaml.load((_TEMPLATE / "params.yaml").read_text())
+    content["data"].update(path=str(data), target=target)
+    for change in changes:
+        _apply(content, change, yaml)
+    params = parse_params(content)
+    _check_params(params)
+
+    inputs = {"path": Path(params.data.path)}
+    if params.data.test_path and Path(params.data.test_path).exists():
+        inputs["test_path"] = Path(params.data.test_path)
+    copies = _copy_in(inputs, folder)
+    _track(folder, list(copies.values()))
+    content["data"].update({key: DoubleQuotedScalarString(path.as_posix()) for key, path in copies.items()})
+    yaml.dump(content, folder / paths.PARAMS)
+    (folder / "dvc.yaml").write_text((_TEMPLATE / "dvc.yaml").read_text())
+    with (folder / ".gitignore").open("a") as ignored:
+        ignored.write("\n" * bool(ignored.tell()) + (_TEMPLATE / "gitignore").read_text())
+    _commit(folder, list(copies.values()))
+    print(f"Made a project in {folder}. Next:\n  cd {shlex.quote(str(folder))}\n  dvc repro")
+
+
+def _check_places(folder: Path, data: Path) -> None:
     if not data.exists():
         raise FoldwiseError(f"--data is {str(data)!r}, which does not exist.")
     if data.is_dir() and folder.resolve().is_relative_to(data.resolve()):
@@ -31,29 +58,23 @@ def run(folder: Path, data: Path, target: str, changes: list[str]) -> None:
         if (folder / name).exists():
             raise FoldwiseError(f"{folder} already has a {name}. Edit that project, or choose a new folder.")
 
+
+def _check_params(params: Params) -> None:
+    check_names(params.data, params.split.group, params.split.time, params.evaluate.baseline)
+    # An estimator of the user's own may have to wait for the project that will hold its code.
+    for name in [name for name, block in params.families.items() if block.space and not block.estimator]:
+        from foldwise.tuning.schedule import check_family
+
+        check_family(name, params)
+
+
+def _yaml_that_keeps_comments() -> YAML:
     yaml = YAML()
     yaml.width = 200
     yaml.representer.add_representer(
         type(None), lambda r, _: r.represent_scalar("tag:yaml.org,2002:null", "null")
     )
-    content = yaml.load((_TEMPLATE / "params.yaml").read_text())
-    content["data"].update(path=str(data), target=target)
-    for change in changes:
-        _apply(content, change, yaml)
-    params = parse_params(content)
-    check_names(params.data, params.split.group, params.split.time, params.evaluate.baseline)
-
-    inputs = {"path": Path(params.data.path)}
-    if params.data.test_path and Path(params.data.test_path).exists():
-        inputs["test_path"] = Path(params.data.test_path)
-    copies = _copy_in(inputs, folder)
-    content["data"].update({key: DoubleQuotedScalarString(path.as_posix()) for key, path in copies.items()})
-    yaml.dump(content, folder / paths.PARAMS)
-    (folder / "dvc.yaml").write_text((_TEMPLATE / "dvc.yaml").read_text())
-    with (folder / ".gitignore").open("a") as ignored:
-        ignored.write("\n" + (_TEMPLATE / "gitignore").read_text())
-    _track(folder, list(copies.values()))
-    print(f"Made a project in {folder}. Next:\n  cd {shlex.quote(str(folder))}\n  dvc repro")
+    return yaml
 
 
 def _apply(content: Any, change: str, yaml: YAML) -> None:
@@ -62,21 +83,24 @@ def _apply(content: Any, change: str, yaml: YAML) -> None:
         raise FoldwiseError(f"--set {change} must be KEY=VALUE, such as split.folds=3.")
     try:
         value = yaml.load(written)
-    except YAMLError as error:
+    except (YAMLError, ValueError) as error:
         raise FoldwiseError(f"--set {key}: {written!r} is not valid YAML. Put it in quotes.") from error
-    *sections, last = key.split(".")
-    for section in sections:
+    parts = key.split(".")
+    if parts[:2] == ["data", "columns"] and len(parts) > 3:  # a column's name may hold dots
+        name = slice(2, None if isinstance(value, dict) else -1)
+        parts[name] = [".".join(parts[name])]
+    for section in parts[:-1]:
         if not isinstance(content.get(section), dict):
             content[section] = {}
         content = content[section]
-    content[last] = value
+    content[parts[-1]] = value
 
 
 def _copy_in(inputs: dict[str, Path], folder: Path) -> dict[str, Path]:
     """Where each input now lies in the project. Nothing already there is overwritten."""
     copies: dict[str, Path] = {}
     for key, source in inputs.items():
-        name = source.resolve().name if source.is_dir() else source.name
+        name = _MISREAD_BY_DVC.sub("_", source.resolve().name if source.is_dir() else source.name)
         copies[key] = _RAW / (f"test-{name}" if _RAW / name in copies.values() else name)
         copy = folder / copies[key]
         if copy.exists() and not copy.samefile(source):
@@ -88,25 +112,33 @@ def _copy_in(inputs: dict[str, Path], folder: Path) -> dict[str, Path]:
 
 
 def _track(folder: Path, data: list[Path]) -> None:
-    """`dvc exp run` needs a first commit."""
+    from dvc.exceptions import DvcException
     from dvc.repo import Repo
 
-    def git(*arguments: str) -> subprocess.CompletedProcess[str]:
-        return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
+    _git(folder, "init")
+    logging.getLogger("dvc").setLevel(logging.ERROR)  # its advice is about git steps that we take next
+    try:
+        with chdir(folder), Repo.init() as repo:
+            with repo.config.edit() as config:
+                config["core"].update(analytics=False, check_update=False)
+            repo.add([str(path) for path in data])
+    except DvcException as error:
+        shutil.rmtree(folder / ".dvc", ignore_errors=True)  # so that the command can be run again
+        raise FoldwiseError(f"DVC cannot track the data in {folder}: {str(error).strip()}") from error
 
-    git("init")
-    logging.getLogger("dvc").setLevel(logging.ERROR)  # its advice is about git steps that we take below
-    with chdir(folder), Repo.init() as repo:
-        with repo.config.edit() as config:
-            config["core"]["analytics"] = False
-        repo.add([str(path) for path in data])
+
+def _commit(folder: Path, data: list[Path]) -> None:
+    """`dvc exp run` needs a first commit."""
     made = ["params.yaml", "dvc.yaml", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"]
-    made += [f"{path}.dvc" for path in data] + [str(_RAW / ".gitignore")] * (
-        folder / _RAW / ".gitignore"
-    ).exists()
-    git("--literal-pathspecs", "add", "--", *made)
-    has_identity = all(git("config", key).stdout for key in ("user.name", "user.email"))
+    made += [f"{_RAW}/.gitignore", *(f"{path}.dvc" for path in data)]
+    made = [name for name in made if (folder / name).exists()]
+    _git(folder, "add", "--", *made)
+    has_identity = all(_git(folder, "config", key).stdout for key in ("user.name", "user.email"))
     identity = [] if has_identity else ["-c", "user.name=foldwise", "-c", "user.email=foldwise@localhost"]
-    commit = git(*identity, "--literal-pathspecs", "commit", "-m", "Start a foldwise project", "--", *made)
+    commit = _git(folder, *identity, "commit", "-m", "Start a foldwise project", "--", *made)
     if commit.returncode:
         print(f"git could not make the first commit: {commit.stderr.strip()}", file=sys.stderr)
+
+
+def _git(folder: Path, *words: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(["git", "--literal-pathspecs", *words], cwd=folder, capture_output=True, text=True)
