@@ -35,7 +35,27 @@ def make_parser() -> argparse.ArgumentParser:
     predict = commands.add_parser("predict", help="score a table")
     predict.add_argument("file", type=Path, metavar="FILE")
     predict.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .csv or .parquet file")
-    predict.add_argument("--model", default=str(paths.FINAL), metavar="DIR", help="default: %(default)s")
+    predict.add_argument(
+        "--model", default=str(paths.FINAL), metavar="DIR",
+        help="a saved model, or models:/NAME@ALIAS or models:/NAME/VERSION (default: %(default)s)",
+    )  # fmt: skip
+    predict.add_argument("--explain", action="store_true", help="add each column's Shapley value")
+    predict.add_argument("--report", type=Path, metavar="FILE.json", help="write the drift and the scores")
+    predict.add_argument("--fail-on-drift", action="store_true", help="exit with status 3 on drift")
+
+    promote = commands.add_parser("promote", help="make the current model the champion, if it is no worse")
+    how = promote.add_mutually_exclusive_group()
+    how.add_argument("--on", type=Path, metavar="FILE", help="rows to compare on (default: the test rows)")
+    how.add_argument("--version", type=int, metavar="N", help="roll back to a version, with no comparison")
+
+    for command in (predict, promote):
+        command.add_argument(
+            "--trust", dest="trusted", action="append", default=[], metavar="TYPE",
+            help="a class of your own estimator that the model may load; repeat it for several",
+        )  # fmt: skip
+
+    ui = commands.add_parser("ui", help="browse the runs in MLflow")
+    ui.add_argument("--port", type=int, default=5000, help="on 127.0.0.1 (default: %(default)s)")
 
     stage = commands.add_parser("stage", help="run one stage, as `dvc repro` does")
     stage.add_argument("name", choices=STAGES)

@@ -1,0 +1,141 @@
+"""The current model against the champion, pair by pair, on rows that neither has learnt from."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from foldwise.commands.outcomes import known_outcomes
+from foldwise.core import archive, metrics, paths
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.wording import number
+from foldwise.evaluation.bootstrap import Estimate, paired_difference
+from foldwise.model.fingerprints import fingerprints
+from foldwise.model.model import Model
+from foldwise.table.conform import conform
+from foldwise.table.plan import Plan
+from foldwise.table.reading import read_batches
+from foldwise.table.table import load_table
+from foldwise.table.units import find_units
+
+_FEWEST_ROWS = 10
+_NATURAL_REPEATS = 5  # training rows for each distinct row
+_ANYWAY = "`foldwise promote --version N` promotes with no comparison."
+
+
+@dataclass(frozen=True)
+class Verdict:
+    metric: str
+    rows: int
+    seen_rows: int
+    current: float
+    champion: float
+    gain: Estimate
+
+    @property
+    def is_worse(self) -> bool:
+        return self.gain.high < 0
+
+    def __str__(self) -> str:
+        word = (
+            "clearly worse"
+            if self.is_worse
+            else "clearly better"
+            if self.gain.low > 0
+            else "not clearly different"
+        )
+        return (
+            f"On {self.rows:,} rows, leaving out {self.seen_rows:,} that a model was trained on:\n"
+            f"  {self.metric}: current {number(self.current)}, champion {number(self.champion)}\n"
+            f"  gain {self.gain.value:+.3g} (95% interval {self.gain.low:+.3g} to {self.gain.high:+.3g})\n"
+            f"Verdict: the current model is {word}."
+        )
+
+
+def compare(current: Model, champion: Model, file: Path | None) -> Verdict:
+    """By the current model's metric and weights, on the file's rows or else on the test rows."""
+    classes = _shared_classes(current, champion)
+    ours, theirs, units = (
+        _test_rows(current, champion) if file is None else _file_rows(file, current, champion)
+    )
+    rows, y, weight, _ = known_outcomes(ours, replace(current.schema, classes=classes))
+    is_new = ~(_has_seen(current, ours, file) | _has_seen(champion, theirs, file))[rows]
+    rows, y, weight = rows[is_new], y[is_new], weight[is_new]
+    if len(rows) < _FEWEST_ROWS:
+        raise FoldwiseError(
+            f"{file or 'The test set'} has {len(rows) or 'no'} rows with a target that neither model was "
+            f"trained on, and a comparison needs {_FEWEST_ROWS}. The champion stays. "
+            "Pass newer rows with --on FILE."
+        )
+    task = replace(current.task, classes=classes)
+    first, second = (
+        _predict(current, ours.iloc[rows], classes),
+        _predict(champion, theirs.iloc[rows], classes),
+    )
+    thresholds = current.finish.threshold, champion.finish.threshold
+    gain = paired_difference(task.metric, task, y, first, second, weight, units[rows], 0, thresholds)
+    if math.isnan(gain.high):
+        raise FoldwiseError(
+            f"These rows cannot compare the models by {task.metric}: they hold one class or one group. "
+            "The champion stays. Pass other rows with --on FILE."
+        )
+    pairs = zip((first, second), thresholds, strict=True)
+    scores = [metrics.score(task.metric, task, y, values, weight, threshold) for values, threshold in pairs]
+    return Verdict(task.metric, len(rows), int((~is_new).sum()), scores[0], scores[1], gain)
+
+
+def _shared_classes(current: Model, champion: Model) -> tuple:
+    """A multiclass target may gain or lose a class. Any other change makes the scores incomparable."""
+
+    def aim(model: Model) -> str:
+        task, name = model.task, model.schema.target.name
+        if task.kind == "binary":
+            return f"{name!r} as {task.classes[task.positive]!r} or {task.classes[1 - task.positive]!r}"
+        return f"{name!r} ({task.kind})"
+
+    if aim(current) != aim(champion):
+        raise FoldwiseError(
+            f"The current model predicts {aim(current)}, and the champion {aim(champion)}. {_ANYWAY}"
+        )
+    return tuple(dict.fromkeys([*current.task.classes, *champion.task.classes]))
+
+
+def _test_rows(current: Model, champion: Model) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
+    """The rows as each model types them, and the unit that each is resampled with."""
+    plan = archive.load(paths.PLAN, Plan)
+    frame = load_table().frame.iloc[plan.test]
+    try:
+        theirs = conform(frame, champion.schema).frame
+    except FoldwiseError as error:
+        raise FoldwiseError(
+            f"The champion cannot read the test rows. {error}\nPass rows that both can read with --on FILE."
+        ) from error
+    return conform(frame, current.schema).frame, theirs, plan.units[plan.test]
+
+
+def _file_rows(file: Path, current: Model, champion: Model) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
+    ours, theirs = (
+        pd.concat(batch.frame for batch in read_batches(file, m.schema)) for m in (current, champion)
+    )
+    if current.schema.target.name not in ours:
+        raise FoldwiseError(
+            f"{file} lacks the target {current.schema.target.name!r}, which a comparison needs."
+        )
+    groups = [ours[column.name] for column in current.schema.with_role("group") if column.name in ours]
+    return ours, theirs, find_units(ours[[c.name for c in current.schema.features]], next(iter(groups), None))
+
+
+def _has_seen(model: Model, typed: pd.DataFrame, file: Path | None) -> np.ndarray:
+    if file is not None and len(model.seen) >= _NATURAL_REPEATS * len(np.unique(model.seen)):
+        print(f"Too few distinct rows are possible to recognise a model's own, so {file} counts as new.")
+        return np.zeros(len(typed), bool)
+    return np.isin(fingerprints(model.coder.code(typed)), model.seen)
+
+
+def _predict(model: Model, typed: pd.DataFrame, classes: tuple) -> np.ndarray:
+    """A class that the model lacks has no probability."""
+    values = np.zeros((len(typed), len(classes) or 1))
+    values[:, [classes.index(label) for label in model.task.classes] or [0]] = model.values(typed)
+    return values
