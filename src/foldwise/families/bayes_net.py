@@ -52,7 +52,7 @@ class BayesNet(Family):
 
 
 def _learn_parents(features: int, count: Callable[[int, int], np.ndarray]) -> np.ndarray:
-    """Chow and Liu's method: the spanning tree with the most information between features, given the class."""
+    """Chow and Liu: the spanning tree with the most information between features, given the class."""
     information = np.zeros((features, features))
     for first, second in combinations(range(features), 2):
         information[first, second] = _information(count(first, second))

@@ -1,0 +1,159 @@
+"""Trials on a real Dask scheduler and two worker processes, all on 127.0.0.1."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from distributed import Client
+
+import foldwise
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.files import read_json
+from foldwise.core.params import FeatureParams
+from foldwise.tuning import cluster
+from foldwise.tuning.workbench import Workbench
+from tests.projects import SMALL, Project, environment, make_frame
+
+ROOT = str(Path(__file__).parents[2])
+LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+WORKER = [*LOCAL, "--no-nanny", "--nthreads", "1"]
+
+
+@contextmanager
+def dask(folder, *words, path=ROOT):
+    # Two threads for BLAS and OpenMP, which the cluster must bring down to one itself.
+    env = environment({"PYTHONPATH": path, "OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"})
+    with subprocess.Popen(["dask", *words], cwd=folder, env=env, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@contextmanager
+def scheduler(folder):
+    file = folder / "scheduler.json"
+    with dask(folder, "scheduler", *LOCAL, "--port", "0", "--scheduler-file", file) as process:
+        wait_until(lambda: file.exists() and file.read_text().endswith("}"))
+        yield read_json(file)["address"], process
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with (
+        scheduler(tmp_path_factory.mktemp("scheduler")) as (address, _),
+        Client(address, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def start_worker(client, tmp_path):
+    @contextmanager
+    def start(path=ROOT):
+        with dask(tmp_path, "worker", client.scheduler.address, *WORKER, path=path) as process:
+            yield process
+
+    yield start
+    wait_until(lambda: not client.nthreads())
+
+
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    project = Project.bare(tmp_path_factory.mktemp("bench"), make_frame(rows=5000)).run("split")
+    return Workbench(project.training_set, FeatureParams())
+
+
+def test_two_workers_give_the_local_model_even_if_one_is_killed(client, start_worker, tmp_path, monkeypatch):
+    families = SMALL["families"] | {
+        "mlp": {"trials": 1, "space": {"rounds": 8}},
+        "svm": {"trials": 1},
+        "knn": {"estimator": "sklearn.neighbors.KNeighborsClassifier"},
+        "tree": {"trials": 8},
+    }
+    frame, changes = make_frame("multiclass"), {"families": families, "split.folds": 3}
+    local = Project.bare(tmp_path / "local", frame, changes).run("train")
+    remote = Project.bare(tmp_path / "remote", frame, changes | {"compute.cluster": client.scheduler.address})
+    submit, held = cluster.Cluster.submit, []
+
+    with start_worker() as doomed, start_worker():
+        client.wait_for_workers(2, timeout=90)
+        (address,) = [w for w, pid in client.run(os.getpid).items() if pid == doomed.pid]
+
+        def submit_and_kill(self, task, order, *arguments):
+            """The worker is frozen until it holds some of the last family's tasks, and then dies."""
+            if order.family == "tree" and order.number == 0 and not held:
+                doomed.send_signal(signal.SIGSTOP)
+            future = submit(self, task, order, *arguments)
+            if order.family == "tree" and order.number == 2 and not held:
+                wait_until(lambda: client.processing()[address])
+                held.append(address)
+                doomed.kill()
+            return future
+
+        monkeypatch.setattr(cluster.Cluster, "submit", submit_and_kill)
+        remote.run("train")
+
+    assert held
+    assert remote.contents("models") == local.contents("models")
+
+
+def test_a_worker_gets_the_rows_once_even_if_it_joins_late(client, start_worker, bench):
+    def plugins():
+        names = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.worker_plugins))
+        return [name for name in names if name.startswith("foldwise")]
+
+    with start_worker() as first:
+        client.wait_for_workers(1, timeout=90)
+        killed_run = cluster.Cluster(bench, client.scheduler.address)
+        killed_run._client.close()
+        wait_until(
+            lambda: len(client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.clients))) <= 2
+        )
+        executor = cluster.Cluster(bench, client.scheduler.address)
+        assert len(plugins()) == 1
+        first.kill()
+    with start_worker():
+        copies = {executor.submit(id).result(timeout=90) for _ in range(5)}
+        assert len(copies) == 1
+        assert "TypeError" in executor.submit(len).result().message  # a task's error fails that task alone
+        executor.close()
+    assert plugins() == []
+
+
+def test_a_worker_with_another_foldwise_is_refused(client, start_worker, bench, tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__")
+    copy = shutil.copytree(Path(foldwise.__file__).parent, tmp_path / "other/foldwise", ignore=ignored)
+    with (copy / "__init__.py").open("a") as file:
+        file.write('__version__ = "0.0.1"\n')
+    with start_worker(str(copy.parent)):
+        client.wait_for_workers(1, timeout=90)
+        with pytest.raises(FoldwiseError, match=r"worker tcp://127\.0\.0\.1:\d+ has foldwise 0\.0\.1"):
+            cluster.Cluster(bench, client.scheduler.address)
+
+
+def test_a_scheduler_without_workers_is_explained(client, bench, monkeypatch):
+    monkeypatch.setattr(cluster, "_WORKER_SECONDS", 0.2)
+    with pytest.raises(FoldwiseError, match="has no workers"):
+        cluster.Cluster(bench, client.scheduler.address)
+
+
+def test_an_unreachable_scheduler_is_explained(bench, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.3)
+    with socket.socket() as closed:  # bound, so that the port is nobody else's, but not listening
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(FoldwiseError, match="no Dask scheduler answers"):
+            cluster.Cluster(bench, f"tcp://127.0.0.1:{closed.getsockname()[1]}")
