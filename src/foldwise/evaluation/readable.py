@@ -10,7 +10,7 @@ from foldwise.features.rows import Rows
 from foldwise.table.schema import Schema
 from foldwise.tuning.trial import Fit, Trial
 
-_MOST_COEFFICIENTS = 20
+_MOST_COEFFICIENTS = 15
 _DEPTH = 4
 _MOST_ROWS = 5000
 

@@ -10,6 +10,7 @@ Record = dict[str, Any]
 
 # Beside the search's metric, the one that most readers know.
 FAMILIAR = {"binary": "roc_auc", "multiclass": "accuracy", "regression": "r2"}
+_UP_TO_ONE = ("roc_auc", "average_precision", "accuracy", "balanced_accuracy", "f1", "r2")
 _MOST_FINDINGS = 5
 
 
@@ -40,10 +41,21 @@ def leading_metrics(found: Record) -> list[str]:
     return [name for name in names if name in found["estimates"]]
 
 
-def interval(estimate: Record, digits: int = 4) -> str:
+def written(value: float | None, metric: str) -> str:
+    """A score, to as many digits as can matter."""
+    return f"{value:z.3f}" if value is not None and metric in _UP_TO_ONE and value > -10 else number(value)
+
+
+def interval(estimate: Record, metric: str) -> str:
     if estimate["low"] is None or estimate["high"] is None:
         return "too few rows"
-    return f"{number(estimate['low'], digits)} to {number(estimate['high'], digits)}"
+    return f"{written(estimate['low'], metric)} to {written(estimate['high'], metric)}"
+
+
+def in_sentence(title: str) -> str:
+    return (
+        title.lower() if title.split()[0] in ("Log", "Average", "Accuracy", "Balanced", "Pinball") else title
+    )
 
 
 def standing(family: Record, place: int) -> str:
@@ -64,11 +76,12 @@ def _leaderboard(found: Record) -> list[str]:
 def _scores(found: Record) -> list[str]:
     baseline, column, rows = found["baseline"], found["column"], []
     for name in leading_metrics(found):
-        estimate, constant = found["estimates"][name], number(baseline["scores"][name])
+        estimate, constant = found["estimates"][name], written(baseline["scores"][name], name)
         against = f"against {constant} for predicting the {baseline['name']}"
         if column and name in column["scores"]:
-            against += f", {number(column['scores'][name]['column'])} for {column['name']!r}"
-        rows.append((found["titles"][name], number(estimate["value"]), f"({interval(estimate)})", against))
+            against += f", {written(column['scores'][name]['column'], name)} for {column['name']!r}"
+        value, bounds = written(estimate["value"], name), f"({interval(estimate, name)})"
+        rows.append((found["titles"][name], value, bounds, against))
     where = "Test" if found["judged_on"] == "test" else "No test rows. Out of fold"
     return [f"{where}: {counted(found['judged_rows'], 'row')}, with 95% intervals", *_aligned(rows)]
 

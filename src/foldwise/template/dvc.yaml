@@ -80,6 +80,7 @@ stages:
     cmd: foldwise stage report
     deps:
       - data/interim/stamps/report.json
+      - data/processed/training_set
       - reports/checks.json
       - reports/evaluation.json
       - reports/explanation.json

@@ -1,0 +1,98 @@
+"""Drawing small charts as SVG text, in one style."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+
+from foldwise.report.scales import Scale, clipped
+
+BLUE, ORANGE, GREEN, PURPLE = COLOURS = ("#2457c5", "#d9730d", "#0f8a6c", "#9150b8")
+GREY, PALE = "#8a94a6", "#b7c9f0"
+DASHED: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": (0, (3, 3))}
+LARGE, SMALL = (320, 240), (180, 135)  # in points
+
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",  # text stays text
+    "svg.hashsalt": "foldwise",  # else ids are random
+    "text.parse_math": False,
+    "font.sans-serif": ["DejaVu Sans"],
+    "font.size": 10,
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), "#4b566b"),
+    **dict.fromkeys(("axes.spines.top", "axes.spines.right", "axes.spines.left"), False),
+    **dict.fromkeys(("xtick.bottom", "ytick.left", "legend.frameon"), False),
+    **dict.fromkeys(("xtick.major.pad", "ytick.major.pad"), 2),
+    "axes.edgecolor": "#c9cfdb",
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "axes.titley": 1,
+    "grid.color": "#e9ecf2",
+    "lines.linewidth": 2,
+    "lines.markersize": 5,
+}
+_LETTER = 5.9  # points
+_NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+
+
+class Canvas:
+    """One figure serves every chart, as making axes and their ticks takes longer than drawing them."""
+
+    def __init__(self) -> None:
+        self.charts: dict[str, str] = {}
+        self._figure = Figure(dpi=72)
+        self._axes = self._figure.add_axes((0, 0, 1, 1), autoscale_on=False)
+        self._backend = FigureCanvasSVG(self._figure)
+
+    @contextmanager
+    def chart(
+        self, name: str, x: Scale, y: Scale, size: tuple[int, int] = LARGE, has_legend: bool = False
+    ) -> Iterator[Axes]:
+        """Draw on the axes that this yields. The result goes to `charts[name]`."""
+        self._lay_out(x, y, size, has_legend)
+        axes, text = self._axes, io.StringIO()
+        yield axes
+        if has_legend:
+            lines = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
+            axes.legend(
+                lines, [str(line.get_label()) for line in lines], loc=(0, 1.02), ncols=len(lines),
+                handlelength=1.1, handletextpad=0.4, columnspacing=0.9, borderpad=0,
+            )  # fmt: skip
+        self._backend.print_svg(text, metadata=_NO_METADATA)
+        svg = text.getvalue()
+        # Without these ids, many charts can share a page.
+        self.charts[name] = re.sub(r'<g id="[^"]*">', "<g>", svg[svg.index("<svg") :])
+        for artist in filter(None, (*axes.lines, *axes.collections, *axes.patches, axes.get_legend())):
+            artist.remove()
+
+    def _lay_out(self, x: Scale, y: Scale, size: tuple[int, int], has_legend: bool) -> None:
+        """By counting letters, which is far quicker than a layout engine."""
+        (width, height), axes = size, self._axes
+        left = _LETTER * max(map(len, y.texts), default=0) + (24 if y.label else 10)
+        bottom, top, right = 36 if x.label else 20, 22 if has_legend else 8, 14
+        inner_width, inner_height = width - left - right, height - bottom - top
+        self._figure.set_size_inches(width / 72, height / 72)
+        axes.set_position((left / width, bottom / height, inner_width / width, inner_height / height))
+        for axis, scale, length in ((axes.xaxis, x, inner_width), (axes.yaxis, y, inner_height)):
+            axis.set_ticks(scale.ticks, scale.texts)
+            axis.set_label_text(clipped(scale.label, int((length + 2 * right) / _LETTER)))
+        axes.set(xlim=(x.low, x.high), ylim=(y.low, y.high))
+        axes.xaxis.set_label_coords(0.5, -22 / inner_height)
+        axes.yaxis.set_label_coords((13 - left) / inner_width, 0.5)
+
+
+@contextmanager
+def open_canvas() -> Iterator[Canvas]:
+    """The user's own matplotlib settings change nothing."""
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, in its own fonts
+        yield Canvas()
