@@ -85,7 +85,7 @@ def test_set_replaces_or_adds_and_keeps_the_comments(init):
     params = read_params(project.folder / "params.yaml")
     assert (params.split.folds, list(params.families)) == (3, ["linear", "booster"])
     assert params.families["booster"].space == {"max_leaves": [4, 8]}
-    assert params.data.columns["sepal.length"].max == 9
+    assert float(params.data.columns["sepal.length"].max) == 9
     assert "# cross-validation folds" in (project.folder / "params.yaml").read_text()
 
 
