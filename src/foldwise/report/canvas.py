@@ -17,7 +17,7 @@ from foldwise.report.scales import Scale, clipped
 BLUE, ORANGE, GREEN, PURPLE = COLOURS = ("#2457c5", "#d9730d", "#0f8a6c", "#9150b8")
 GREY, PALE = "#8a94a6", "#b7c9f0"
 DASHED: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": (0, (3, 3))}
-LARGE, SMALL = (320, 240), (180, 135)  # in points
+LARGE, SMALL = (320, 240), (166, 128)  # in points
 
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # text stays text
@@ -75,7 +75,7 @@ class Canvas:
     def _lay_out(self, x: Scale, y: Scale, size: tuple[int, int], has_legend: bool) -> None:
         """By counting letters, which is far quicker than a layout engine."""
         (width, height), axes = size, self._axes
-        left = _LETTER * max(map(len, y.texts), default=0) + (24 if y.label else 10)
+        left = _LETTER * max(map(len, y.texts), default=0) + (27 if y.label else 10)
         bottom, top, right = 36 if x.label else 20, 22 if has_legend else 8, 14
         inner_width, inner_height = width - left - right, height - bottom - top
         self._figure.set_size_inches(width / 72, height / 72)

@@ -19,9 +19,9 @@ def _importance(canvas: Canvas, importance: Record, titles: dict[str, str]) -> N
     columns = importance["columns"][:_MOST_BARS]
     means, spreads = (np.array([column[key] for column in columns]) for key in ("importance", "spread"))
     label = f"Rise in {in_sentence(titles[importance['metric']])}"
-    across = scales.numbers(label, means - spreads, means + spreads, [0], ticks=3)
+    across = scales.numbers(label, means - spreads, means + spreads, [0], ticks=4)
     up = scales.names("", [column["column"] for column in columns], 26, downwards=True)
-    with canvas.chart("importance", across, up, (380, 60 + 19 * len(columns))) as axes:
+    with canvas.chart("importance", across, up, (350, 60 + 19 * len(columns))) as axes:
         axes.axvline(0, **DASHED | {"linestyle": "-"})
         axes.hlines(up.ticks, 0, means, color=BLUE, linewidth=11)
         axes.hlines(up.ticks, means - spreads, means + spreads, color="#131c2e", linewidth=1.2)

@@ -10,7 +10,7 @@ from foldwise.core import archive, paths
 from foldwise.core.params import Params
 from foldwise.report.summary import Record
 
-_LIBRARIES = ("numpy", "numba", "pandas", "scikit-learn", "lightgbm", "dvc")
+_LIBRARIES = ("numpy", "numba", "pandas", "scikit-learn", "lightgbm")
 
 
 def describe_run(params: Params) -> Record:

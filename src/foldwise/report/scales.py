@@ -21,7 +21,7 @@ class Scale(NamedTuple):
     texts: list[str]
 
 
-def numbers(label: str, *lines: Any, ticks: int = 4, write: Callable[[float], str] | None = None) -> Scale:
+def numbers(label: str, *lines: Any, ticks: int = 5, write: Callable[[float], str] | None = None) -> Scale:
     values = np.concatenate([np.array(line, dtype=float).ravel() for line in lines])
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
@@ -71,7 +71,8 @@ def names(label: str, texts: Sequence[str], letters: int, downwards: bool = Fals
 def clipped(text: object, letters: int) -> str:
     """Long names often differ only at the end, so the middle goes."""
     text = _UNPRINTABLE.sub(" ", str(text))
-    return text if len(text) <= letters else f"{text[: letters - letters // 3 - 1]}…{text[-(letters // 3) :]}"
+    tail = letters // 3 if letters > 10 else 0
+    return text if len(text) <= letters else f"{text[: letters - tail - 1]}…{text[len(text) - tail :]}"
 
 
 def _writer(places: np.ndarray) -> Callable[[float], str]:

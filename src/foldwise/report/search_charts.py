@@ -41,7 +41,7 @@ def _hyperparameter(canvas: Canvas, chart: str, key: str, written: Any, trials: 
         options = sorted({repr(v): v for v in values}.values(), key=_order)
         places = np.array([options.index(value) for value in values], dtype=float)
         texts = [str(option).lower() if isinstance(option, bool) else str(option) for option in options]
-        across = scales.names(key, texts, max(26 // len(options), 3))
+        across = scales.names(key, texts, max(19 // len(options), 3))
     elif "log" in next(iter(written)) and min(values) > 0:
         places = np.log10(values)
         across = scales.logarithms(key, places)

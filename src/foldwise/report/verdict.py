@@ -29,16 +29,20 @@ def meaning(found: Record) -> str:
     kind = "test row" if found["judged_on"] == "test" else "out-of-fold row"
     opening = f"On {counted(found['judged_rows'], kind)} that it never saw, it"
     if found["task"] == "regression":
+        error, rival = number(values["mae"], 3), number(constant["mae"], 3)
         return (
-            f"{opening} is off by {number(values['mae'], 3)} on average, against {number(constant['mae'], 3)} "
-            f"for the {found['baseline']['name']}. Its {found['model']['interval']:.0%} intervals hold "
-            f"{found['regression']['coverage']:.0%} of the actual values."
+            f"{opening} is off by {error} on average, against {rival} for the {found['baseline']['name']}. "
+            f"Its {found['model']['interval']:.0%} intervals hold {found['regression']['coverage']:.0%} "
+            "of the actual values."
         )
+    threshold = found["model"]["threshold"]
+    at = f" at its threshold of {number(threshold, 2)}" if threshold not in (None, 0.5) else ""
     right = (
-        f"{opening} gets {values['accuracy']:.1%} right, against {constant['accuracy']:.1%} for always "
+        f"{opening} gets {values['accuracy']:.1%} right{at}, against {constant['accuracy']:.1%} for always "
         "giving the commonest answer."
     )
     if found["task"] == "multiclass" or "roc_auc" not in values:
         return right
     yes, no = found["classes"][found["positive"]], found["classes"][1 - found["positive"]]
-    return f"{right} Given one “{yes}” and one “{no}” row, it tells which is which {values['roc_auc']:.0%} of the time."
+    pair = f"Given one “{yes}” and one “{no}” row"
+    return f"{right} {pair}, it tells which is which {values['roc_auc']:.1%} of the time."
