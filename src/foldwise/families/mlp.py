@@ -19,7 +19,7 @@ _AVERAGED_SHARE = 0.25  # about this share of the rounds so far makes up the ave
 
 
 class MLP(BoostedFamily):
-    """`dropout` is the share of the inputs that each round blanks out."""
+    """`dropout` is the share of its inputs that training hides from the network."""
 
     least_trials = 3
     space = {
@@ -31,22 +31,22 @@ class MLP(BoostedFamily):
         "layers": {"int": [1, 3]},
         "activation": ["relu", "sigmoid"],
         "optimizer": ["adam", "momentum", "sgd"],
-        "learning_rate": {"log": [0.001, 0.01]},
+        "learning_rate": {"log": [0.001, 0.015]},
         "weight_decay": {"log": [0.01, 1]},
         "dropout": {"uniform": [0, 0.2]},
         "batch_size": 256,
     }
-    defaults = {"units": 96, "layers": 2, "learning_rate": 0.004, "weight_decay": 0.2, "dropout": 0.0}
+    defaults = {"units": 96, "layers": 2, "learning_rate": 0.006, "weight_decay": 0.2, "dropout": 0.05}
     starts = [
-        {"features": "polynomial", "units": 64, "dropout": 0.1, "target": "log"},
+        {"features": "polynomial", "units": 64, "layers": 3, "learning_rate": 0.003, "target": "log"},
         {"units": 128, "layers": 1, "learning_rate": 0.008, "dropout": 0.1},
     ]
 
     def round_work(self, settings: Hyperparameters, shape: Shape) -> float:
         units, layers, batch = settings["units"], settings["layers"], settings["batch_size"]
         weights = units * (shape.features + (layers - 1) * units + shape.outputs)
-        step = 1e-4 * (layers + 1) + 1e-9 * (weights * (6 + 0.1 * batch) + 5 * batch * units * layers)
-        return 2e-3 + step * min(shape.rows / batch, _BATCHES)
+        step = 5e-5 * (layers + 1) + 1e-9 * (weights * (3 + 0.06 * batch) + 3 * batch * units * layers)
+        return 1e-3 + step * min(shape.rows / batch, _BATCHES)
 
     def work(self, settings: Hyperparameters, shape: Shape) -> float:
         return min(settings["rounds"], 60 + shape.rows / 50) * self.round_work(settings, shape)

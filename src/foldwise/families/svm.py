@@ -40,7 +40,7 @@ class SVM(Family):
         if settings["kernel"] == "linear":
             return 0.01 + 3e-7 * shape.rows * shape.features * shape.outputs
         if settings["centres"] is None:
-            return 0.01 + 1e-9 * shape.rows**2 * (30 + 20 * shape.outputs + shape.features / 10)
+            return 0.01 + 1e-9 * shape.rows**2 * (20 + 8 * shape.outputs + shape.features / 10)
         return 0.01 + 3e-7 * shape.rows * settings["centres"] * shape.outputs
 
     def adapt(self, settings: Hyperparameters, shape: Shape, allowance: float) -> Hyperparameters:
