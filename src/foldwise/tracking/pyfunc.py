@@ -32,10 +32,14 @@ def _as_frame(rows: Any) -> pd.DataFrame:
     """Records, one record, or columns by name."""
     if isinstance(rows, pd.DataFrame):
         return rows
-    is_one_row = isinstance(rows, dict) and not any(np.ndim(value) for value in rows.values())
-    return pd.DataFrame(
-        [{name: np.asarray(cell).item() for name, cell in rows.items()}] if is_one_row else rows
-    )
+    if not isinstance(rows, dict):
+        return pd.DataFrame(rows)
+    return pd.DataFrame({name: list(map(_unwrapped, np.atleast_1d(cells))) for name, cells in rows.items()})
+
+
+def _unwrapped(cell: Any) -> Any:
+    """In a column with a blank, the scoring server puts each cell in an array of its own."""
+    return cell.tolist() if isinstance(cell, np.ndarray) else cell
 
 
 def _load_pyfunc(folder: str) -> ServedModel:

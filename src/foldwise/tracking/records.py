@@ -121,7 +121,7 @@ def _as_code(text: str) -> str:
 
 def _flatten(block: dict[str, Any], prefix: str = "") -> dict[str, str]:
     """Dotted keys. Column names stay inside a value, as MLflow refuses most punctuation in a key."""
-    flat = {}
+    flat: dict[str, str] = {}
     for name, value in block.items():
         if isinstance(value, dict) and value and prefix + name != "data.columns":
             flat |= _flatten(value, f"{prefix}{name}.")

@@ -42,10 +42,11 @@ def connect(location: Location, create: bool = False) -> Iterator[MlflowClient]:
         with _environment(_PATIENCE | dict(os.environ) | login | {"MLFLOW_TRACKING_URI": uri}):
             if location.is_local:
                 _create(location.database)
-                _follow_move(location)
             with _environment(_FIRST_CONTACT):
                 client = MlflowClient(uri, uri)
                 client.get_experiment_by_name(location.experiment)
+            if location.is_local:
+                _follow_move(location)
             yield client
     except (MlflowException, sqlalchemy.exc.SQLAlchemyError, sqlite3.Error, OSError, ImportError) as error:
         raise StoreError(f"MLflow at {location} failed: {location.scrub(_cause(error))[:300]}") from None
