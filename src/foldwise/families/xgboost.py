@@ -53,7 +53,7 @@ class XGBoostRun:
 
         def matrices() -> tuple[xgboost.DMatrix, xgboost.DMatrix]:
             train = xgboost.QuantileDMatrix(job.train, job.y, weight=job.weight, **binning)
-            return train, xgboost.DMatrix(job.valid, nthread=1)
+            return train, xgboost.DMatrix(job.valid, np.zeros(len(job.valid)), nthread=1)
 
         self._train, self._valid = job.shared(("xgboost", job.settings["max_bin"], job.target), matrices)
         params = binning | _objective(job) | job.settings | {"seed": job.seed, "verbosity": 0}

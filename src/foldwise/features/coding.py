@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
 UNKNOWN = -1  # the code of a level that training never saw
-DATE_PARTS = ("month", "day", "dayofweek", "dayofyear", "hour")
+DATE_PARTS = ("month", "day", "day_of_week", "day_of_year", "hour")
 _LARGEST = 1e18  # so that the product of two values still fits a float32
 
 
@@ -114,7 +114,7 @@ def _inputs(cells: "Series", column: Column) -> list[Input]:
         counts = cells.value_counts().sort_index().sort_values(ascending=False, kind="stable")
         return [Input(column.name, "category", levels=tuple(counts.index.tolist()))]
     if column.kind == "text":
-        grams = common_grams(cells.dropna().unique().tolist())
+        grams = common_grams(cells.groupby(cells).head(2).dropna().tolist())
         return [Input(column.name, "text", levels=grams), Input(column.name, "number", "length")]
     offset, unit = _origin(_as_numbers(cells, None))
     inputs = [Input(column.name, "number", offset=offset, unit=unit, monotone=column.monotone)]

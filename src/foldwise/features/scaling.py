@@ -39,7 +39,8 @@ def fit_scaler(features: np.ndarray, squash: bool) -> Scaler:
     middle = np.maximum((~blank).sum(axis=1, keepdims=True) - 1, 0) // 2
     median = np.nan_to_num(np.take_along_axis(np.sort(features, axis=1), middle, axis=1))
     tail = _typical_distance(np.where(blank, 0, np.abs(features - median))) if squash else None
-    scaler = Scaler(median, np.flatnonzero(blank.any(axis=1)), tail, np.zeros(0), np.ones(0))
+    flagged = np.flatnonzero(blank.any(axis=1) & ~blank.all(axis=1))
+    scaler = Scaler(median, flagged, tail, np.zeros(0), np.ones(0))
     unscaled = scaler._unscaled(features, blank)
     spread = unscaled.std(axis=1, keepdims=True, dtype=np.float64)
     # Scaling a rare flag to unit variance would let it shout down everything else.

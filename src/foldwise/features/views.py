@@ -6,13 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from foldwise.core.params import FeatureParams
-from foldwise.features import (
-    learned,  # noqa: F401  (kept trials can hold its classes)
-    scouting,
-)
+from foldwise.features import learned, scouting  # noqa: F401  (kept trials can hold learned's classes)
 from foldwise.features.categories import count_encode, one_hot, target_encode
 from foldwise.features.curves import fit_monomials, fit_splines
 from foldwise.features.levels import number_levels
+from foldwise.features.neighbour_fitting import fit_neighbours
 from foldwise.features.recipe import Copy, Encoded, Encoder, Keep, Recipe, Transform
 from foldwise.features.rows import Rows
 from foldwise.features.scaling import fit_scaler, is_flag
@@ -43,9 +41,16 @@ class Draft:
         monotone[: len(numbers.inputs)] = [rows.coder.inputs[index].monotone for index in numbers.inputs]
         return cls(rows, [numbers, *(encoder for encoder, _ in encoded)], features, monotone)
 
-    def then(self, transform: Transform) -> "Draft":
+    @property
+    def free(self) -> np.ndarray:
+        """The features to derive others from. A monotone one could move those against its constraint."""
+        return np.flatnonzero(self.monotone == 0)
+
+    def then(self, transform: Transform, held_out: np.ndarray | None = None) -> "Draft":
+        """A transform that learnt from the targets brings its own training features."""
         self.transforms.append(transform)
-        self.features = transform.apply(self.features)
+        self.features = transform.apply(self.features) if held_out is None else held_out
+        self.monotone = np.pad(self.monotone, (0, len(self.features) - len(self.monotone)))
         return self
 
     def sample(self) -> tuple[np.ndarray, Rows]:
@@ -60,15 +65,11 @@ class Draft:
         return self.then(Keep(kept))
 
     def with_learned(self, params: FeatureParams) -> "Draft":
-        """A feature made from a monotone column could move the prediction against its constraint."""
-        sources = np.flatnonzero(self.monotone == 0)
-        if not (len(sources) and (params.kmeans or params.mixture or params.autoencoder)):
+        if not (len(self.free) and (params.kmeans or params.mixture or params.autoencoder)):
             return self
         from foldwise.features.learning import fit_learned  # scikit-learn is slow to import
 
-        self.then(fit_learned(self.features, sources, self.rows, params))
-        self.monotone = np.pad(self.monotone, (0, len(self.features) - len(self.monotone)))
-        return self
+        return self.then(fit_learned(self.features, self.free, self.rows, params))
 
     def recipe(self, key: str) -> Recipe:
         return Recipe(key, self.encoders, self.transforms)
@@ -83,6 +84,16 @@ def engineered(rows: Rows, params: FeatureParams) -> Draft:
     """For trees: the strongest plain features, and the useful arithmetic, crosses and value encodings."""
     draft = Draft.of(rows, _encode(rows, params) + scouting.engineer(rows, params))
     return draft.narrowed().with_learned(params)
+
+
+def neighbours(rows: Rows, params: FeatureParams) -> Draft:
+    """For trees: the strongest plain features, and what the most similar training rows say."""
+    draft = plain(rows, params).narrowed()
+    if not len(draft.free):
+        return draft
+    gains = scouting.gains(*draft.sample())
+    transform, added = fit_neighbours(draft.features, draft.free, gains, rows)
+    return draft.then(transform, np.concatenate([draft.features, added]))
 
 
 def scaled(rows: Rows, params: FeatureParams) -> Draft:
@@ -124,7 +135,7 @@ def levels(rows: Rows, params: FeatureParams) -> Draft:
 
 
 VIEWS: dict[str, Callable[[Rows, FeatureParams], Draft]] = {
-    view.__name__: view for view in (plain, engineered, scaled, squashed, polynomial, levels)
+    view.__name__: view for view in (plain, engineered, neighbours, scaled, squashed, polynomial, levels)
 }
 BENT_VIEWS = ("polynomial",)  # searched only from features.polynomial.degree 2
 
@@ -139,6 +150,8 @@ def estimate_width(view: str, rows: Rows) -> int:
     )
     if view == "engineered":
         return min(width + 24 + 4 * signals, _MAX_KEPT)
+    if view == "neighbours":
+        return min(width, _MAX_KEPT) + 1 + 3 * (rows.task.width if rows.task.width > 2 else 1)
     if view == "levels":
         return min(width, _MAX_KEPT)
     if view == "polynomial":

@@ -19,7 +19,7 @@ from foldwise.model.member import Member, blend
 from foldwise.model.profile import Profile
 from foldwise.model.shapley import shapley_values
 from foldwise.model.uncertainty import Uncertainty
-from foldwise.table.conform import conform
+from foldwise.table.conform import conform_inputs
 from foldwise.table.schema import Schema
 
 _CHUNK = 8192  # rows whose features stay in the processor's cache
@@ -139,7 +139,7 @@ class Model:
         return self.classes_[metrics.decide(self.task, values, self.finish.threshold)]
 
     def _typed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        conformed = conform(frame, self.schema)
+        conformed = conform_inputs(frame, self.schema)
         for notice in conformed.notices:
             warnings.warn(notice, stacklevel=3)
         return conformed.frame

@@ -11,7 +11,7 @@ from foldwise.core.errors import FoldwiseError
 # A saved model can hold the classes of these modules, which mark them as stored when imported.
 from foldwise.families import bayes_predictor, kernel_predictor, network_predictor, predictors  # noqa: F401
 from foldwise.families.estimator_predictor import collecting_estimators
-from foldwise.features import arithmetic, categories, curves, learned, scaling, words  # noqa: F401
+from foldwise.features import arithmetic, categories, curves, learned, neighbours, scaling, words  # noqa: F401
 from foldwise.model.model import Model
 
 

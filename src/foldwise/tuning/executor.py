@@ -1,5 +1,6 @@
 """Where tasks run: on this machine's threads, or on a Dask cluster through the same calls."""
 
+import re
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -33,7 +34,9 @@ def attempt(task: Callable[..., Any], bench: Workbench, *arguments: Any) -> Any:
     except (FoldwiseError, MemoryError, OSError):
         raise
     except Exception as error:
-        return Failure(f"{type(error).__name__}: {error}".strip())
+        # XGBoost adds the time and a stack of addresses, which would differ from run to run.
+        message = re.sub(r"\[\d\d:\d\d:\d\d\] ", "", str(error)).partition("Stack trace")[0]
+        return Failure(f"{type(error).__name__}: {message}".strip())
 
 
 class Threads:

@@ -66,14 +66,26 @@ def check_space(name: str, family: Family, written: dict[str, Any]) -> None:
         key = f"params.yaml: families.{name}.space.{setting}"
         if setting not in known:
             raise FoldwiseError(f"{key} is not a hyperparameter of {name}. {suggest(setting, known)}")
-        usual = known[setting].grid()
         for value in dimension.grid():
-            if all(isinstance(option, str) for option in usual) and value not in usual:
-                raise FoldwiseError(f"{key} cannot be {value!r}. {suggest(value, usual)}")
-            if all(isinstance(option, bool) for option in usual) and not isinstance(value, bool):
-                raise FoldwiseError(f"{key} cannot be {value!r}. Expected true or false.")
-            if _is_number(value) and all(map(_is_number, usual)) and value < 0 <= min(usual):
-                raise FoldwiseError(f"{key} cannot be negative, but is {value!r}.")
+            if expected := _expected(setting, value, known[setting].grid(), setting in family.other_keys()):
+                raise FoldwiseError(f"{key} cannot be {value!r}. {expected}")
+
+
+def _expected(setting: str, value: Any, usual: list[Any], is_open: bool) -> str | None:
+    """What is wrong with a value, going by the usual ones. An open setting is its library's to judge."""
+    if all(isinstance(option, str) for option in usual) and value not in usual:
+        return suggest(value, usual)
+    if all(isinstance(option, bool) for option in usual) and not isinstance(value, bool):
+        return "Expected true or false."
+    if setting in ("rounds", "max_rows") and not (type(value) is int and value >= 1):
+        return "Expected a whole number, 1 or more."
+    if not all(map(_is_number, usual)):
+        return None
+    if not _is_number(value):
+        return None if is_open else "Expected a number."
+    if isinstance(value, float) and all(isinstance(option, int) for option in usual):
+        return "Expected a whole number. For a range, use int or log_int."
+    return "It cannot be negative." if value < 0 <= min(usual) else None
 
 
 def _parse(value: Any, key: str) -> Range | Choice:

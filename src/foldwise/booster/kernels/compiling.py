@@ -39,8 +39,9 @@ def spliced(function: Function) -> Any:
     return numba.njit(inline="always", **_OPTIONS)(function)
 
 
-def kernel(*argument_types: Any) -> Callable[[Function], Function]:
-    """Compile a function that Python calls, for exactly these types."""
+def kernel(*argument_types: Any, reorders_sums: bool = False) -> Callable[[Function], Function]:
+    """Compile a function that Python calls, for exactly these types. Only reordered sums vectorise."""
+    options = _OPTIONS | {"fastmath": {"reassoc"} if reorders_sums else False}
 
     def decorate(function: Function) -> Function:
         compiled: Function | None = None
@@ -50,7 +51,7 @@ def kernel(*argument_types: Any) -> Callable[[Function], Function]:
             nonlocal compiled
             if compiled is None:
                 with _LOCK:
-                    compiled = compiled or _compile(function, argument_types)
+                    compiled = compiled or _compile(function, argument_types, options)
             return compiled(*arguments)
 
         return call
@@ -58,13 +59,13 @@ def kernel(*argument_types: Any) -> Callable[[Function], Function]:
     return decorate
 
 
-def _compile(function: Function, argument_types: tuple[Any, ...]) -> Function:
+def _compile(function: Function, argument_types: tuple[Any, ...], options: dict[str, Any]) -> Function:
     # Numba's cache watches only the kernel's own file, and would miss an edit to a routine that it calls.
     function.__qualname__ = f"{function.__name__}_{_source_digest()}"
     try:
-        dispatcher: Any = numba.njit(cache=True, **_OPTIONS)(function)
+        dispatcher: Any = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # No cache folder is writable.
-        dispatcher = numba.njit(**_OPTIONS)(function)
+        dispatcher = numba.njit(**options)(function)
     with event.install_listener("numba:compile", _Announcer()):
         dispatcher.compile(argument_types)
     dispatcher.disable_compile()
