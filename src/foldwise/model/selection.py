@@ -38,6 +38,7 @@ class Validation:
     single: np.ndarray  # of the best single trial, uncalibrated
     families: dict[str, np.ndarray]  # of each family's best trial, uncalibrated
     calibration_losses: dict[CalibrationMethod, float]
+    spread: np.ndarray | None = None  # of each row's error, in regression
     fold_members: list[Member] | None = None  # with their fold fits, when the model's are refitted
 
 

@@ -50,10 +50,11 @@ def train(
     ]
     rows, uncertainty = training.rows, None
     if rows.task.is_regression:
-        uncertainty = fit_uncertainty(
+        uncertainty, spread = fit_uncertainty(
             rows.coded.take(selector.rows), selector.y, validation.prediction[:, 0], selector.weight,
             selector.blocks, params.model.interval,
         )  # fmt: skip
+        validation = replace(validation, spread=spread)
     model = Model(
         schema, rows.task, rows.coder, members, finish, uncertainty,
         profile=profile_columns(frame, schema.features, finish.apply(choice.blended()), params.split.time),

@@ -6,6 +6,7 @@ import numpy as np
 
 from foldwise.booster.trees import Trees
 from foldwise.core.archive import stored
+from foldwise.core.metrics import weights_or_ones
 from foldwise.features.coding import Coded
 from foldwise.model.intervals import Intervals, fit_intervals
 
@@ -32,22 +33,21 @@ def fit_uncertainty(
     weight: np.ndarray | None,
     blocks: np.ndarray,
     coverage: float,
-) -> Uncertainty:
-    """From out-of-fold predictions. The spreads that set the bounds are cross-fitted over the blocks too."""
-    rows = np.arange(0, len(y), len(y) // _MOST_ROWS + 1)
-    rows = rows if weight is None else rows[weight[rows] > 0]
-    y, prediction, blocks = y[rows], prediction[rows], blocks[rows]
-    weight = np.ones(len(rows)) if weight is None else weight[rows]
-    centre = float(prediction.mean())
-    features, errors = _features(coded.take(rows), prediction - centre), np.abs(y - prediction)
-    errors += 0.05 * errors.mean() or 1e-12
-    log_spread = _fit_spread(features, errors, weight)
-    spread = np.full(len(y), errors.mean())
-    for block in np.unique(blocks) if np.ptp(blocks) else ():
-        held = blocks == block
-        fitted = _fit_spread(features[~held], errors[~held], weight[~held])
-        spread[held] = np.exp(fitted.predict(features[held])[:, 0])
-    return Uncertainty(log_spread, centre, fit_intervals(y, prediction, spread, weight, coverage))
+) -> tuple[Uncertainty, np.ndarray]:
+    """From out-of-fold predictions. It also gives each row's spread, as the other blocks estimate it."""
+    weight = weights_or_ones(weight, len(y))
+    weighty = np.flatnonzero(weight > 0)
+    rows = weighty[:: len(weighty) // _MOST_ROWS + 1]
+    centre = float(prediction[rows].mean())
+    features, errors = _features(coded, prediction - centre), np.abs(y - prediction)
+    errors += 0.05 * errors[rows].mean() or 1e-12
+    spread = np.full(len(y), errors[rows].mean())
+    for block in np.unique(blocks):
+        if len(others := rows[blocks[rows] != block]):
+            fitted = _fit_spread(features[others], errors[others], weight[others])
+            spread[blocks == block] = np.exp(fitted.predict(features[blocks == block])[:, 0])
+    log_spread = _fit_spread(features[rows], errors[rows], weight[rows])
+    return Uncertainty(log_spread, centre, fit_intervals(y, prediction, spread, weight, coverage)), spread
 
 
 def _features(coded: Coded, prediction: np.ndarray) -> np.ndarray:
