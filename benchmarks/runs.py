@@ -1,0 +1,100 @@
+"""Timing a real `dvc repro` in a fresh project, and scoring what it predicts."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+from sklearn.metrics import log_loss, root_mean_squared_error
+
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """A folder with train.parquet, test.parquet and a table.json that gives the `task` and `target`."""
+
+    folder: Path
+    task: str
+    target: str
+
+    @classmethod
+    def at(cls, folder: Path) -> "Table":
+        about = json.loads((folder / "table.json").read_text())
+        return cls(folder.resolve(), about["task"], about["target"])
+
+    def loss(self, predictions: Path) -> float:
+        """RMSE or log loss, of a file with `prediction` or a `probability_<label>` for each class."""
+        truth, predicted = (
+            pd.read_parquet(self.folder / "test.parquet")[self.target],
+            pd.read_parquet(predictions),
+        )
+        if self.task == "regression":
+            return float(root_mean_squared_error(truth, predicted["prediction"]))
+        columns = "probability_" + truth.astype(str).str.strip()
+        known = sorted({*columns, *predicted.filter(like="probability_")})
+        probabilities = predicted.reindex(columns=known, fill_value=0).to_numpy(np.float64).clip(min=1e-15)
+        return float(log_loss(columns, probabilities / probabilities.sum(axis=1)[:, None], labels=known))
+
+
+@dataclass
+class Run:
+    seconds: dict[str, float] = field(default_factory=dict)  # by stage, and DVC's own start
+    megabytes: dict[str, float] = field(default_factory=dict)  # the peak of all processes, by stage
+
+    @property
+    def wall(self) -> float:
+        return sum(self.seconds.values())
+
+
+def command(*words: object, folder: Path | None = None) -> None:
+    done = subprocess.run(list(map(str, words)), cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stdout + done.stderr)
+
+
+def make_project(folder: Path, data: Path, target: str, *changes: str) -> None:
+    command("foldwise", "init", folder, "--data", data, "--target", target, *(f"--set={c}" for c in changes))
+
+
+def repro(project: Path, watch_memory: bool = False) -> Run:
+    run, lines, stage, started = Run({"dvc": 0.0}), [], "dvc", time.perf_counter()
+    process = psutil.Popen(
+        ["dvc", "repro"], cwd=project, env=ENVIRONMENT | {"PYTHONUNBUFFERED": "1"},
+        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+    )  # fmt: skip
+    if watch_memory:
+        threading.Thread(target=_watch, args=(process, run), daemon=True).start()
+    for line in process.stdout:
+        lines.append(line)
+        if running := re.match(r"Running stage '(.*)'", line):
+            run.seconds[stage], started = time.perf_counter() - started, time.perf_counter()
+            stage = running[1]
+            run.seconds[stage] = 0.0
+    if process.wait():
+        raise RuntimeError("".join(lines))
+    run.seconds[stage] = time.perf_counter() - started
+    return run
+
+
+def predict(project: Path, table: Table) -> Path:
+    command("foldwise", "predict", table.folder / "test.parquet", "--out", "scored.parquet", folder=project)
+    return project / "scored.parquet"
+
+
+def _watch(process: psutil.Popen, run: Run) -> None:
+    while process.returncode is None:
+        with suppress(psutil.Error):
+            held = sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
+            stage = list(run.seconds)[-1]
+            run.megabytes[stage] = max(run.megabytes.get(stage, 0), held / 2**20)
+        time.sleep(0.1)
