@@ -89,6 +89,11 @@ def test_the_approximate_kernel_is_nearly_as_good_and_beats_a_linear_one(kind):
     assert approximate < 0.9 * loss(kernel="linear")
 
 
+def test_a_refit_on_many_more_rows_keeps_the_kernel_within_memory(monkeypatch):
+    monkeypatch.setattr("foldwise.families.svm._MOST_CELLS", 45_000)
+    assert len(fit("svm", "binary", *make_rows("binary", rows=300)).centres) == 150
+
+
 def test_the_kernel_is_approximated_only_on_a_large_table():
     family, settings = find_family("svm"), {"kernel": "rbf", "centres": None}
     assert family.adapt(settings, Shape(1000, 20, 1), allowance=1) == {}

@@ -145,6 +145,18 @@ def test_a_worker_with_another_foldwise_is_refused(client, start_worker, bench, 
             cluster.Cluster(bench, client.scheduler.address)
 
 
+def test_losing_the_scheduler_ends_the_search_with_an_explanation(bench, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 1)
+    with scheduler(tmp_path) as (address, process):
+        with dask(tmp_path, "worker", address, *WORKER):
+            executor = cluster.Cluster(bench, address)
+        waiting = executor.submit(id)
+        process.kill()
+    with pytest.raises(FoldwiseError, match="stopped answering"):
+        waiting.result(timeout=90)
+    executor.close()
+
+
 def test_a_scheduler_without_workers_is_explained(client, bench, monkeypatch):
     monkeypatch.setattr(cluster, "_WORKER_SECONDS", 0.2)
     with pytest.raises(FoldwiseError, match="has no workers"):

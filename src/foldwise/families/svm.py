@@ -15,8 +15,9 @@ from foldwise.families.base import Family, Hyperparameters, Job, Predictor, Shap
 from foldwise.families.kernel_predictor import KernelPredictor, rbf_kernel
 from foldwise.families.predictors import LinearPredictor, link_of, with_every_class
 
-_MOST_EXACT_ROWS = 4000
-_MOST_CELLS = 25_000_000  # of the approximate features
+_MOST_EXACT_ROWS = 4000  # in a search
+_MOST_CELLS = 40_000_000  # of a kernel matrix, also in a refit on many more rows than the search saw
+_FEWEST_CENTRES, _MOST_CENTRES = 100, 1000
 _PLATT_FOLDS = 3
 
 
@@ -46,8 +47,8 @@ class SVM(Family):
     def adapt(self, settings: Hyperparameters, shape: Shape, allowance: float) -> Hyperparameters:
         if settings["kernel"] == "linear" or shape.rows <= _MOST_EXACT_ROWS:
             return {}
-        affordable = 1000 * allowance / self.work(settings | {"centres": 1000}, shape)
-        return {"centres": int(np.clip(min(affordable, _MOST_CELLS / shape.rows), 200, 1000))}
+        affordable = _MOST_CENTRES * allowance / self.work(settings | {"centres": _MOST_CENTRES}, shape)
+        return {"centres": int(np.clip(affordable, 2 * _FEWEST_CENTRES, _MOST_CENTRES))}
 
     def fit(self, job: Job) -> Predictor:
         features, y, weight = with_every_class(job)
@@ -56,12 +57,13 @@ class SVM(Family):
         if job.settings["kernel"] == "linear":
             return _Machines(job, features.astype(np.float64), y, weight).predictor()
         gamma = job.settings["gamma"] / (float(features.var(axis=0, dtype=np.float64).sum()) or 1)
-        if job.settings["centres"] is None:
+        room = max(_MOST_CELLS // len(y), _FEWEST_CENTRES)
+        if job.settings["centres"] is None and len(y) <= room:
             linear = _Machines(job, rbf_kernel(features, features, gamma), y, weight, True).predictor()
             support = linear.coefficients.any(axis=1)
             centres, coefficients = features[support], linear.coefficients[support]
         else:
-            size = min(job.settings["centres"], len(y))
+            size = min(job.settings["centres"] or _MOST_CENTRES, len(y), room)
             mapping = Nystroem(gamma=gamma, n_components=size, random_state=job.seed)
             linear = _Machines(job, mapping.fit_transform(features.astype(np.float64)), y, weight).predictor()
             centres = features[mapping.component_indices_]

@@ -4,6 +4,7 @@ The training rows travel as a worker plugin: the scheduler hands them to each wo
 joins or restarts later. A task then carries only its hyperparameters.
 """
 
+import logging
 import pickle
 import threading
 import warnings
@@ -35,6 +36,8 @@ _FIX = "Install the same foldwise and libraries on every machine, and restart it
 class Cluster:
     def __init__(self, bench: Workbench, address: str) -> None:
         self._about = f"params.yaml: compute.cluster is {address!r}"
+        # It would log a traceback for each loss of the scheduler, which we report in a line.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         self._client = self._connect(address)
         self._name = _PLUGIN + self._client.id
         try:
@@ -119,11 +122,10 @@ class Cluster:
 class _Data(distributed.WorkerPlugin):
     def __init__(self, bench: Workbench) -> None:
         self.installation = describe_installation()
-        self._rows = bench.training, bench._features
+        self.bench = bench  # still empty of features, which each worker makes for itself
 
     def setup(self, worker: Any) -> None:
         warnings.filterwarnings("ignore", module="sklearn")
-        self.bench = Workbench(*self._rows)
 
 
 def _run(plugin: str, call: bytes) -> Any:
