@@ -17,6 +17,7 @@ from foldwise.model.model import Model
 from foldwise.table.reading import read_batches
 
 DRIFT_STATUS = 3
+_EXPLAINED_CELLS = 4_000_000  # rows x columns x classes, at once
 
 
 def run(
@@ -81,8 +82,10 @@ def _open(source: str, trusted: list[str]) -> tuple[Model, dict[str, Any]]:
 
 
 def _reasons(model: Model, typed: pd.DataFrame) -> pd.DataFrame:
-    base, contributions, label = model.explanation(typed)
-    about = {} if label is None else {"explained_class": label}
-    return pd.DataFrame(about | {"base_value": base}, typed.index).join(
-        contributions.add_prefix("contribution_")
-    )
+    step = max(_EXPLAINED_CELLS // (len(model.schema.features) * model.task.width), 1)
+    parts = []
+    for start in range(0, len(typed), step):
+        base, contributions, label = model.explanation(typed.iloc[start : start + step])
+        about = {"base_value": base} if label is None else {"explained_class": label, "base_value": base}
+        parts.append(pd.DataFrame(about, contributions.index).join(contributions.add_prefix("contribution_")))
+    return pd.concat(parts)

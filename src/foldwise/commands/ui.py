@@ -6,7 +6,7 @@ import sys
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.tracking.location import Location
-from foldwise.tracking.store import connect, open_experiment
+from foldwise.tracking.store import connect, open_experiment, runs_page
 
 _HOST = "127.0.0.1"
 
@@ -14,7 +14,7 @@ _HOST = "127.0.0.1"
 def run(port: int) -> None:
     location = Location.here()
     with connect(location) as client:
-        page = f"#/experiments/{open_experiment(client, location)}/runs?workflowType=machine_learning"
+        page = runs_page(open_experiment(client, location))
     if location.is_http:
         print(f"The runs are on your server. Open {str(location).rstrip('/')}/{page}")
         return

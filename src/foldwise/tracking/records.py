@@ -55,9 +55,11 @@ def describe_run(params: Params, key: str) -> Record:
         "reproducible": _text(archive.load_field(paths.FINAL, "is_reproducible")),
         **{f"version.{library}": release for library, release in _versions(params).items()},
     }
-    score = scores[part].get(task.metric)
+    score = number(scores[part].get(task.metric))
+    # The UI's table shows about 20 characters.
+    name = f"{task.metric} {score} ({part}), {params.data.target[:60]}, {key[:6]}"
     return Record(
-        f"{experiment or params.data.target[:60]}: {part} {task.metric} {number(score)} ({key[:6]})",
+        f"{experiment}: {name}" if experiment else name,
         _flatten(logged_params(params)),
         metrics,
         {name: value for name, value in tags.items() if value},

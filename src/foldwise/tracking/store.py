@@ -19,6 +19,7 @@ from foldwise.tracking.location import ARTIFACTS, Location, sqlite_uri
 # MLflow's own defaults wait for minutes before they give up on a server.
 _FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "5"}
 _PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
+_IN_PROJECT = "foldwise.in_project"
 _PATH_COLUMNS = (
     ("experiments", "artifact_location"), ("runs", "artifact_uri"), ("logged_models", "artifact_location"),
     ("model_versions", "source"), ("model_versions", "storage_location"),
@@ -92,7 +93,8 @@ def _follow_move(location: Location) -> None:
     with closing(sqlite3.connect(location.database, timeout=20)) as database, database:
         rows = database.execute(
             "SELECT artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) "
-            "WHERE key = 'foldwise.in_project'"
+            "WHERE key = ?",
+            [_IN_PROJECT],
         ).fetchall()
         for old in {place.rpartition("/")[0] + "/" for (place,) in rows} - {home}:
             for table, column in _PATH_COLUMNS:
@@ -105,21 +107,28 @@ def _follow_move(location: Location) -> None:
 
 def open_experiment(client: MlflowClient, location: Location) -> str:
     """The experiment's id."""
-    # Without this tag, the UI opens on GenAI traces.
-    tags = {"mlflow.experimentKind": "custom_model_development"}
+    if client.get_experiment_by_name(location.experiment) is None:
+        folder = re.sub(r"[^\w-]", "_", location.experiment, flags=re.ASCII)[:100]
+        place = _home(location.root) + folder if location.is_local else None
+        client.create_experiment(location.experiment, place, {_IN_PROJECT: "true"} if place else None)
     experiment = client.get_experiment_by_name(location.experiment)
-    if experiment is None and location.is_local:
-        place = _home(location.root) + re.sub(r"[^\w-]", "_", location.experiment, flags=re.ASCII)[:100]
-        return client.create_experiment(location.experiment, place, tags | {"foldwise.in_project": "true"})
-    if experiment is None:
-        return client.create_experiment(location.experiment, tags=tags)
+    assert experiment is not None
     if experiment.lifecycle_stage != "active":
         raise MlflowException(
             f"the experiment {location.experiment!r} is deleted. Restore it, or change tracking.experiment."
         )
+    # The UI starts on GenAI traces. MLflow 3.19 ignores the kind, so the description links to the runs.
+    tags = {
+        "mlflow.experimentKind": "custom_model_development",
+        "mlflow.note.content": f"[Open the training runs]({runs_page(experiment.experiment_id)})",
+    }
     for name in tags.keys() - experiment.tags.keys():
         client.set_experiment_tag(experiment.experiment_id, name, tags[name])
     return experiment.experiment_id
+
+
+def runs_page(experiment: str) -> str:
+    return f"#/experiments/{experiment}/runs?workflowType=machine_learning"
 
 
 def _home(root: Path) -> str:
