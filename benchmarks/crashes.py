@@ -47,7 +47,8 @@ def kill_after(folder: Path, seconds: float) -> str:
 
 
 def results(folder: Path) -> dict[str, bytes]:
-    files = [file for name in ("data", "models", "reports") for file in (folder / name).rglob("*")]
+    """Without hidden files, among which a kill may leave an unfinished one that nothing reads."""
+    files = [file for name in ("data", "models", "reports") for file in (folder / name).rglob("[!.]*")]
     return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files if file.is_file()}
 
 

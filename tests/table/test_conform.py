@@ -179,3 +179,11 @@ def test_rarer_types_of_parquet_and_pandas_agree(read):
     table = read(frame, "t.parquet")
     for typed in (table.frame, conform(frame, table.schema).frame):
         assert typed.iloc[0].tolist() == [pd.Timestamp("2020-01-01"), 0, 1.234, 60]
+
+
+def test_names_may_be_respelt_as_words(read, save):
+    schema = read("order_id,unit_price,unit price,y\nA1,1,5,0\nA2,2,6,1\n").schema
+    path = save("Order Id,Unit Price,UNIT_PRICE\nB7,8,3\n", "new.csv")
+    assert next(read_batches(path, schema)).frame.to_dict("records") == [
+        {"order_id": "B7", "unit_price": 3, "unit price": 8}
+    ]

@@ -40,11 +40,11 @@ class Request:
         return MAX_HEADER_ROW + (self.layout.header if isinstance(self.layout.header, int) else 0)
 
     def count_in(self, row: Sequence[str]) -> int:
-        return len(self._folded & {fold(cell.strip(' "')) for cell in row})
+        return len(self._folded & {_as_words(cell.strip(' "')) for cell in row})
 
     @cached_property
     def _folded(self) -> set[str]:
-        return set(map(fold, self.names))
+        return set(map(_as_words, self.names))
 
 
 def find_header(path: Path, head: Sequence[Sequence[str]], request: Request) -> tuple[int, list[str]]:
@@ -100,9 +100,15 @@ def clean_names(path: Path, header: Sequence[str]) -> list[str]:
 
 
 def match_names(wanted: Iterable[str], present: Collection[Any], known: Collection[str]) -> dict[str, Any]:
-    """For each wanted name, the present one that is equal or differs only by letter case and spaces."""
+    """For each wanted name, the present one that is equal, or else differs only in how it is spelt."""
     found = {name: name for name in wanted if name in present}
-    if absent := [name for name in wanted if name not in found]:
-        spare = {fold(str(name)): name for name in present if name not in known}
-        found |= {name: spare.pop(fold(name)) for name in absent if fold(name) in spare}
+    for spelling in (fold, _as_words):
+        if absent := [name for name in wanted if name not in found]:
+            taken = {*known, *found.values()}
+            spare = {spelling(str(name)): name for name in present if name not in taken}
+            found |= {name: spare.pop(spelling(name)) for name in absent if spelling(name) in spare}
     return found
+
+
+def _as_words(name: str) -> str:
+    return fold(name.replace("_", " "))
