@@ -1,11 +1,15 @@
 """What every family must do, on every task that it supports."""
 
 import shutil
+import subprocess
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from foldwise.core import archive, paths
 from foldwise.core.params import FAMILIES
 from foldwise.families.base import BoostedFamily
 from foldwise.families.registry import find_family
@@ -70,3 +74,20 @@ def test_an_absent_class_keeps_its_column(name):
     assert probabilities.shape == (len(y), 3)
     assert probabilities[:, 1].mean() < 0.05
     assert (probabilities.argmax(axis=1) == 2 * y).mean() > 0.75
+
+
+def test_a_new_process_predicts_with_every_family_and_imports_no_learner(tmp_path):
+    steps = {"kmeans": 2, "mixture": 2, "autoencoder": 1}
+    changes = {"families": {name: block(name) for name in FAMILIES}, "features": steps, "split.folds": 2}
+    project = Project.bare(tmp_path, make_frame(), changes).train()
+    fits = [archive.load(tmp_path / paths.TUNED / name / "fits", dict)[0][0] for name in FAMILIES]
+    # A recipe's key names its view and fold, so these fits can share one member.
+    model = replace(project.model, members=[replace(project.model.members[0], fits=fits, weight=1.0)])
+    archive.save(model, tmp_path / "every")
+    script = (
+        "import sys, numpy, pandas, foldwise\n"
+        "numpy.save('found', foldwise.load('every').predict_proba(pandas.read_csv('table.csv')))\n"
+        "assert not {'sklearn', 'catboost', 'lightgbm', 'xgboost', 'skops'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    np.testing.assert_allclose(np.load(tmp_path / "found.npy"), model.predict_proba(make_frame()))

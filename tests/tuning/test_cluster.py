@@ -89,19 +89,21 @@ def test_two_workers_give_the_local_model_even_if_one_is_killed(client, start_wo
     remote = Project.bare(tmp_path / "remote", frame, changes | {"compute.cluster": client.scheduler.address})
     submit, held = cluster.Cluster.submit, []
 
-    with start_worker() as doomed, start_worker():
+    with start_worker() as doomed, start_worker() as survivor:
         client.wait_for_workers(2, timeout=90)
         (address,) = [w for w, pid in client.run(os.getpid).items() if pid == doomed.pid]
 
         def submit_and_kill(self, task, order, *arguments):
-            """The worker is frozen until it holds some of the last family's tasks, and then dies."""
+            """Both workers are frozen until they hold the last family's first tasks. Then one dies."""
             if order.family == "tree" and order.number == 0 and not held:
                 doomed.send_signal(signal.SIGSTOP)
+                survivor.send_signal(signal.SIGSTOP)
             future = submit(self, task, order, *arguments)
             if order.family == "tree" and order.number == 2 and not held:
                 wait_until(lambda: client.processing()[address])
                 held.append(address)
                 doomed.kill()
+                survivor.send_signal(signal.SIGCONT)
             return future
 
         monkeypatch.setattr(cluster.Cluster, "submit", submit_and_kill)
