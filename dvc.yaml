@@ -37,6 +37,7 @@ stages:
       - data/interim/stamps/train.json
       - data/interim/table.parquet
       - data/interim/schema
+      - data/processed/plan
       - data/processed/training_set
       - models/tuned
     outs: [models/candidate, data/processed/validation]
@@ -60,7 +61,13 @@ stages:
   persist:
     desc: Swap the evaluated model into models/final
     cmd: foldwise stage persist
-    deps: [data/interim/stamps/persist.json, data/interim/table.parquet, models/candidate, reports/metrics.json]
+    deps:
+      - data/interim/stamps/persist.json
+      - data/interim/table.parquet
+      - data/interim/schema
+      - data/processed/plan
+      - models/candidate
+      - reports/metrics.json
     outs:
       - models/final: {persist: true}
 

@@ -1,23 +1,29 @@
 """CSV files in which text stays text when a spreadsheet opens them."""
 
+import csv
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pandas as pd
 
 from foldwise.core.files import atomic
 
-# Text that only spells a number, such as the label "-1", is harmless.
-_FORMULA = r"[\t\r]|\s*[=+\-@]"
-_NUMBER = r"[+\-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+\-]?[0-9]+)?"
+_FORMULA = r"(?:[\t\r]|\s*[=+\-@])"
+# Labels such as "-1" and "+" compute nothing, and should come back as they were written.
+_HARMLESS = r"[+\-](?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+\-]?[0-9]+)?)?"
 
 
 def write_csv(frame: pd.DataFrame, file: IO[bytes], header: bool = True) -> None:
     """Write a frame, or a chunk of one, as UTF-8. Text that would start a formula gets an apostrophe."""
-    safe = pd.DataFrame({at: _defused(cells) for at, (_, cells) in enumerate(frame.items())})
-    names = _defused(pd.Series(map(str, frame.columns), dtype="str")).tolist()
-    # With both characters in the line ending, a cell that holds either is quoted.
-    safe.to_csv(file, header=names if header else False, index=False, lineterminator="\r\n", mode="wb")
+    names = _defused(pd.Series(frame.columns))
+    columns = dict(enumerate(cells for _, cells in frame.items()))
+    texts = {at: _defused(cells) for at, cells in columns.items() if cells.dtype.kind not in "biufMm"}
+    # Left to itself, the csv module does not quote a carriage return, which would start a new row.
+    has_return = any(cells.str.contains("\r", regex=False).any() for cells in (names, *texts.values()))
+    pd.DataFrame(columns | texts).to_csv(
+        file, header=header and names.tolist(), index=False, lineterminator="\n", mode="wb",
+        quoting=csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL,
+    )  # fmt: skip
 
 
 def save_csv(frame: pd.DataFrame, path: Path) -> None:
@@ -25,9 +31,9 @@ def save_csv(frame: pd.DataFrame, path: Path) -> None:
         write_csv(frame, file)
 
 
-def _defused(cells: "pd.Series[Any]") -> "pd.Series[Any]":
-    if cells.dtype.kind in "biufMm":
-        return cells
+def _defused(cells: pd.Series) -> pd.Series:
     text = cells.astype("str")
-    is_formula = text.str.match(f"(?:{_FORMULA})", na=False) & ~text.str.fullmatch(_NUMBER, na=False)
-    return text.mask(is_formula, "'" + text)
+    suspect = text.str.match(_FORMULA, na=False)
+    if not suspect.any():
+        return text
+    return text.mask(suspect & ~text.str.fullmatch(_HARMLESS, na=False), "'" + text)

@@ -57,6 +57,11 @@ class _Sample:
         distinct, unit = np.unique(rows if units is None else units[rows], return_inverse=True)
         return cls(rows, weight[rows], unit, len(distinct))
 
+    def bundles(self, rng: np.random.Generator) -> tuple[np.ndarray, int]:
+        """Each row's bundle, and their number. Random bundles vary as their units do, in fewer draws."""
+        count = min(self.count, _MOST_BUNDLES)
+        return (rng.permutation(self.count) % count)[self.unit], count
+
     def thinned(self, count: int, rng: np.random.Generator) -> "_Sample":
         unit = rng.permutation(self.count)[self.unit]
         kept = unit < count
@@ -143,7 +148,8 @@ def _resample(
     used = sample.thinned(min(sample.count, max(affordable, _FEWEST_SAMPLED_UNITS)), rng)
     statistic = prepare(used.rows)
     resamples = int(np.clip(_CELL_BUDGET // (passes * len(used.rows)), _FEWEST_RESAMPLES, _MOST_RESAMPLES))
-    values = np.array([statistic(_draw(used.count, rng)[used.unit] * used.weight) for _ in range(resamples)])
+    bundle, count = used.bundles(rng)
+    values = np.array([statistic(_draw(count, rng)[bundle] * used.weight) for _ in range(resamples)])
     values = values[np.isfinite(values)]
     if len(values) < 2:
         return 0.0, math.nan
@@ -167,7 +173,8 @@ def _supporting_units(name: str, task: Task, y: np.ndarray, sample: _Sample) -> 
     """How many units the metric rests on: all of them for a mean over rows, else mostly the rare classes'."""
     if name == "accuracy" or METRICS[name].kind == "smooth":
         return sample.count
-    counts = np.bincount(np.unique(y.astype(np.intp) * sample.count + sample.unit) // sample.count)
+    pairs = np.sort(y.astype(np.intp) * sample.count + sample.unit)  # far quicker than np.unique's hashing
+    counts = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] // sample.count)
     if task.kind == "binary" and name in ("f1", "average_precision"):
         return max(counts[task.positive : task.positive + 1].sum(), 1)
     variances = 1 / counts[counts > 0]
@@ -202,8 +209,7 @@ def _studentised_bounds(
     rng: np.random.Generator,
 ) -> dict[str, tuple[float, float]]:
     """Each smooth metric is a function of a ratio of two sums, so units can be added up beforehand."""
-    count = min(sample.count, _MOST_BUNDLES)
-    bundle = (rng.permutation(sample.count) % count)[sample.unit]
+    bundle, count = sample.bundles(rng)
     draws = np.array([_draw(count, rng) for _ in range(_STUDENTISED_RESAMPLES)], np.float64)
     bounds = {}
     for name in names:

@@ -18,7 +18,7 @@ def correlated_groups(rows: Rows, names: list[str]) -> list[list[str]]:
     names = [name for name in names if rows.coder.inputs[first[name]].kind != "text"]
     if len(names) < 2:
         return []
-    values = rows.coded.values[np.ix_([first[name] for name in names], rows.sample_positions(_ROWS))]
+    values = rows.sample(_ROWS).coded.values[[first[name] for name in names]]
     is_category = [rows.coder.inputs[first[name]].kind == "category" for name in names]
     ranks = np.array([_ranks(line) for line in values])
     centred = ranks - ranks.mean(axis=1, keepdims=True)

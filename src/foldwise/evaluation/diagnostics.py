@@ -1,5 +1,6 @@
 """What needs attention, in plain words."""
 
+import math
 from collections.abc import Iterator
 
 from foldwise.core.findings import Finding
@@ -18,8 +19,10 @@ def diagnose(found: Record, searches: list[Search], params: Params) -> list[Find
     findings = [*_against_baselines(found), *_against_validation(found), *_gap(found), *_intervals(found)]
     for search in searches:
         findings += _search_problems(search)
-        if search.family == found["families"][0]["family"]:
-            findings += _edges(search)
+        # The default ranges of a family that trails are no place to look for gains.
+        is_leading = search.family == found["families"][0]["family"]
+        if search.complete:
+            findings += _edges(search, search.space if is_leading else params.families[search.family].space)
     findings += _remarks(found, params)
     return sorted(findings, key=lambda finding: finding.severity != "warning")
 
@@ -105,10 +108,10 @@ def _search_problems(search: Search) -> Iterator[Finding]:
         )  # fmt: skip
 
 
-def _edges(search: Search) -> Iterator[Finding]:
+def _edges(search: Search, space: Record) -> Iterator[Finding]:
     edges = []
-    for key, dimension in parse_space(search.space).items():
-        value = search.best.settings.get(key)
+    for key, dimension in parse_space(space).items():
+        value = search.best.settings.get(key, math.nan)
         if not isinstance(dimension, Range) or value not in dimension:
             continue
         # A share cannot pass 1, nor a count fall below it.

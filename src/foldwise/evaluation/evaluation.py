@@ -33,7 +33,7 @@ def evaluate(
 ) -> tuple[Record, pd.DataFrame]:
     """The findings, and the held-out predictions. Without test rows, the out-of-fold rows are judged."""
     parts = hold_out(table, plan, model, validation, params.split.seed)
-    predictions = prediction_table(table, model, parts, validation.folds)
+    predictions = prediction_table(table, model, parts, validation)
     cv, judged, task, frame = parts[0], parts[-1], model.task, table.frame
     constant, constant_name = baselines.average(training.rows)
     column = params.evaluate.baseline

@@ -17,8 +17,8 @@ from foldwise.model.model import Model
 from foldwise.model.selection import Validation
 from foldwise.tuning.trial import Fit, Search
 
-_SHARE = 0.03  # of the searches' work, but
-_LEAST_WORK, _MOST_WORK = 0.4, 6.0
+_SHARE = 0.05  # of the searches' work, but
+_LEAST_WORK, _MOST_WORK = 0.6, 8.0
 _MOST_ROWS, _MOST_CELLS = 200_000, 10_000_000  # from which the samples are drawn
 
 

@@ -82,13 +82,19 @@ def hold_out(table: Table, plan: Plan, model: Model, validation: Validation, see
     return [cv, test] if test is not None and test.weight.any() else [cv]
 
 
-def prediction_table(table: Table, model: Model, parts: list[HeldOut], folds: np.ndarray) -> pd.DataFrame:
+def prediction_table(
+    table: Table, model: Model, parts: list[HeldOut], validation: Validation
+) -> pd.DataFrame:
     """The held-out rows in the table's order, indexed by their positions in it."""
     rows = np.concatenate([part.rows for part in parts])
-    typed = table.frame.iloc[rows]
+    typed, folds = table.frame.iloc[rows], validation.folds
     answers = model.table(typed, np.concatenate([part.prediction for part in parts]))
     if not model.task.is_regression:
         answers["prediction"] = model.classes_[np.concatenate([part.decided for part in parts])]
+    if model.uncertainty is not None and validation.spread is not None:
+        # The model's own spreads were learnt from the errors of these rows.
+        bounds = model.uncertainty.intervals.bounds(validation.prediction[:, 0], validation.spread)
+        answers.loc[parts[0].rows, ["lower", "upper"]] = np.clip(bounds, *model.finish.clip).T
     names = np.array([*map(str, range(folds.max() + 1)), "test"], dtype=object)
     fold = names[np.pad(folds, (0, len(rows) - len(folds)), constant_values=-1)]
     target = table.schema.target.name

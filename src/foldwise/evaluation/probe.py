@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from foldwise.core.cores import side_by_side
-from foldwise.families.predictors import LinearPredictor, TreePredictor
+from foldwise.evaluation.work import row_work
 from foldwise.features.coding import Coded, value_bits
 from foldwise.features.rows import Rows
 from foldwise.model.member import Member, blend
@@ -53,17 +53,7 @@ class Probe:
 
     @cached_property
     def work(self) -> float:
-        """About the seconds that one row takes on one fast core. A formula, so it is the same everywhere."""
-        inputs, width = self.rows.coder.inputs, self.rows.task.width
-        fits = [member.fits[0] for member in self.members]
-        recipes = {fit.recipe.key: fit.recipe for fit in fits}.values()
-        work = 4.0 * len(inputs) + 60 * width + 2000 * len(self.rows.coded.documents) * len(recipes)
-        for recipe in recipes:
-            features = max(len(recipe.names(inputs)), len(inputs))
-            work += 3 * features * (1 + 2 * len(recipe.transforms)) + 30 * len(recipe.encoders)
-        for fit in fits:
-            work += 20 * width + _nanoseconds(fit.predictor, len(inputs), width)
-        return work * 1e-9
+        return row_work(self.members, self.rows.coder.inputs, self.rows.task.width)
 
     def predict(self, questions: list[Question]) -> list[np.ndarray]:
         """For each question, (1 + edits, rows, width): the predictions as they are, then after each edit."""
@@ -105,15 +95,5 @@ class Probe:
 def _changes(values: np.ndarray, rows: np.ndarray, edit: Edit) -> np.ndarray:
     if not edit.inputs:
         return np.ones(len(rows), dtype=bool)
-    before, after = (value_bits(values[np.ix_(edit.inputs, each)]) for each in (rows, edit.donors))
+    before, after = (value_bits(values[np.ix_(np.array(edit.inputs), each)]) for each in (rows, edit.donors))
     return (before != after).any(axis=0)
-
-
-def _nanoseconds(predictor: object, inputs: int, width: int) -> float:
-    if isinstance(predictor, LinearPredictor):
-        return len(predictor.coefficients) * (1 + 0.1 * width)
-    if not isinstance(predictor, TreePredictor):
-        return 3000 + 20 * inputs * width**0.5
-    trees = predictor.trees
-    walking = 4 * np.log2(trees.sizes + 1.0).sum()
-    return min(0.04 * len(trees.leaf), walking) + len(trees.sizes) * (0.6 + 0.4 * trees.values.shape[1])

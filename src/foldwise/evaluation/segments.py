@@ -23,7 +23,7 @@ _SHOWN = 6
 
 
 class Segments(NamedTuple):
-    index: np.ndarray  # of each row's segment; -1 for a blank
+    of_row: np.ndarray  # -1 for a blank
     label: Callable[[int], str]
 
     def name(self, at: int) -> str:
@@ -38,7 +38,7 @@ def scores_by(cells: pd.Series, parts: list[HeldOut]) -> Record:
     segments = _ranges(cells, 10) if is_continuous else _values(cells, MOST_VALUES)
     values: dict[int, Record] = {}
     for part in parts:
-        index = segments.index[part.rows]
+        index = segments.of_row[part.rows]
         for at in np.unique(index[part.weight > 0]).tolist():
             rows = part.take(np.flatnonzero(index == at))
             values.setdefault(at, {"value": segments.name(at)})[part.name] = {
@@ -65,13 +65,13 @@ def weakest_segments(frame: pd.DataFrame, columns: list[Column], cv: HeldOut, co
     for column in columns:
         cells = frame[column.name]
         segments = _ranges(cells, 5) if column.kind in ("number", "date") else _values(cells, 20)
-        size, total, squares = (np.bincount(segments.index + 1, each) for each in (None, excess, excess**2))
+        size, total, squares = (np.bincount(segments.of_row + 1, each) for each in (None, excess, excess**2))
         evidence = np.where(size >= _FEWEST_ROWS, total / np.sqrt(squares + 1e-300), 0)
         if evidence.max() > needed:
             found.append((evidence.max(), column.name, segments, int(evidence.argmax()) - 1))
     rows = []
     for _, title, segments, at in sorted(found, key=lambda each: -each[0])[:_SHOWN]:
-        part = cv.take(segments.index == at)
+        part = cv.take(segments.of_row == at)
         scores = {"score": part.score(name), "baseline": constant_score(part, constant, name)}
         rows.append({"column": title, "value": segments.name(at), "share": len(part) / len(cv)} | scores)
     return {"metric": name, "overall": cv.score(name), "rows": sorted(rows, key=lambda row: -row["score"])}

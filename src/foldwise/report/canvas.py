@@ -17,6 +17,7 @@ from foldwise.report.scales import Scale, clipped
 BLUE, ORANGE, GREEN, PURPLE = COLOURS = ("#2457c5", "#d9730d", "#0f8a6c", "#9150b8")
 GREY, PALE = "#8a94a6", "#b7c9f0"
 DASHED: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": (0, (3, 3))}
+MARKED: dict[str, Any] = DASHED | {"color": ORANGE, "linewidth": 1.5}
 LARGE, SMALL = (320, 240), (166, 128)  # in points
 
 _STYLE: dict[Any, Any] = {
@@ -35,6 +36,11 @@ _STYLE: dict[Any, Any] = {
     "axes.grid.axis": "y",
     "axes.titley": 1,
     "grid.color": "#e9ecf2",
+    "legend.handlelength": 1.1,
+    "legend.handletextpad": 0.4,
+    "legend.columnspacing": 0.9,
+    "legend.labelspacing": 0.3,
+    "legend.borderpad": 0,
     "lines.linewidth": 2,
     "lines.markersize": 5,
 }
@@ -53,18 +59,16 @@ class Canvas:
 
     @contextmanager
     def chart(
-        self, name: str, x: Scale, y: Scale, size: tuple[int, int] = LARGE, has_legend: bool = False
+        self, name: str, x: Scale, y: Scale, size: tuple[int, int] = LARGE, legend_rows: int = 0
     ) -> Iterator[Axes]:
         """Draw on the axes that this yields. The result goes to `charts[name]`."""
-        self._lay_out(x, y, size, has_legend)
+        self._lay_out(x, y, size, legend_rows)
         axes, text = self._axes, io.StringIO()
         yield axes
-        if has_legend:
+        if legend_rows:
             lines = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
-            axes.legend(
-                lines, [str(line.get_label()) for line in lines], loc=(0, 1.02), ncols=len(lines),
-                handlelength=1.1, handletextpad=0.4, columnspacing=0.9, borderpad=0,
-            )  # fmt: skip
+            labels, columns = [str(line.get_label()) for line in lines], -(-len(lines) // legend_rows)
+            axes.legend(lines, labels, loc=(0, 1.02), ncols=columns)
         self._backend.print_svg(text, metadata=_NO_METADATA)
         svg = text.getvalue()
         # Without these ids, many charts can share a page.
@@ -72,11 +76,11 @@ class Canvas:
         for artist in filter(None, (*axes.lines, *axes.collections, *axes.patches, axes.get_legend())):
             artist.remove()
 
-    def _lay_out(self, x: Scale, y: Scale, size: tuple[int, int], has_legend: bool) -> None:
+    def _lay_out(self, x: Scale, y: Scale, size: tuple[int, int], legend_rows: int) -> None:
         """By counting letters, which is far quicker than a layout engine."""
         (width, height), axes = size, self._axes
         left = _LETTER * max(map(len, y.texts), default=0) + (27 if y.label else 10)
-        bottom, top, right = 36 if x.label else 20, 22 if has_legend else 8, 14
+        bottom, top, right = 36 if x.label else 20, 8 + 15 * legend_rows, 14
         inner_width, inner_height = width - left - right, height - bottom - top
         self._figure.set_size_inches(width / 72, height / 72)
         axes.set_position((left / width, bottom / height, inner_width / width, inner_height / height))

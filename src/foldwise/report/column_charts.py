@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldwise.report import scales
-from foldwise.report.canvas import BLUE, COLOURS, DASHED, LARGE, Canvas
+from foldwise.report.canvas import BLUE, COLOURS, GREY, LARGE, Canvas
 from foldwise.report.summary import Record, in_sentence
 
 _MOST_BARS = 15
@@ -22,7 +22,7 @@ def _importance(canvas: Canvas, importance: Record, titles: dict[str, str]) -> N
     across = scales.numbers(label, means - spreads, means + spreads, [0], ticks=4)
     up = scales.names("", [column["column"] for column in columns], 26, downwards=True)
     with canvas.chart("importance", across, up, (350, 60 + 19 * len(columns))) as axes:
-        axes.axvline(0, **DASHED | {"linestyle": "-"})
+        axes.axvline(0, color=GREY, linewidth=1)
         axes.hlines(up.ticks, 0, means, color=BLUE, linewidth=11)
         axes.hlines(up.ticks, means - spreads, means + spreads, color="#131c2e", linewidth=1.2)
 
@@ -37,15 +37,13 @@ def _dependence(canvas: Canvas, name: str, curve: Record, found: Record, curves:
     )
     values, is_named = curve["values"], curve["kind"] in ("category", "boolean")
     if is_named:
-        across, up = effect, scales.names("", values, 14, downwards=True)
+        across, up = effect, scales.names("", values, 11 if has_legend else 18, downwards=True)
     else:
-        across, up = (
-            (scales.days if curve["kind"] == "date" else scales.numbers)(curve["column"], values),
-            effect,
-        )
-    with canvas.chart(name, across, up, (LARGE[0], 200), has_legend) as axes:
+        make_scale = scales.days if curve["kind"] == "date" else scales.numbers
+        across, up = make_scale(curve["column"], values), effect
+    with canvas.chart(name, across, up, (LARGE[0], 210), legend_rows=2 * has_legend) as axes:
         for line, colour in zip(curve["lines"], COLOURS, strict=False):
-            label = scales.clipped(found["classes"][line["output"]], 8) if has_legend else None
+            label = scales.clipped(found["classes"][line["output"]], 15) if has_legend else None
             if is_named:
                 axes.plot(line["means"], up.ticks, "o", color=colour, markersize=7, label=label)
             else:

@@ -17,7 +17,7 @@ def describe_run(params: Params) -> Record:
     # `compute` and `tracking` change no result, and may hold a server's password.
     changed = params.model_dump(mode="json", exclude_defaults=True, exclude={"compute", "tracking"})
     text, yaml = io.StringIO(), YAML(typ="safe", pure=True)
-    yaml.sort_base_mapping_type_on_output = False
+    yaml.representer.sort_base_mapping_type_on_output = False
     yaml.dump(changed, text)
     return {
         "params": text.getvalue(),

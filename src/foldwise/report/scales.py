@@ -75,7 +75,7 @@ def clipped(text: object, letters: int) -> str:
     return text if len(text) <= letters else f"{text[: letters - tail - 1]}…{text[len(text) - tail :]}"
 
 
-def _writer(places: np.ndarray) -> Callable[[float], str]:
+def _writer(places: Sequence[float]) -> Callable[[float], str]:
     """Ticks with one number of decimals, in thousands or millions where they are large."""
     step, largest = places[1] - places[0], np.abs(places).max()
     units = [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldwise.report import scales
-from foldwise.report.canvas import BLUE, COLOURS, DASHED, GREY, ORANGE, PALE, Canvas
+from foldwise.report.canvas import BLUE, COLOURS, DASHED, GREY, MARKED, ORANGE, PALE, Canvas
 from foldwise.report.summary import Record
 
 
@@ -46,7 +46,7 @@ def _ranking(canvas: Canvas, classification: Record) -> None:
 
 def _thresholds(canvas: Canvas, curves: Record, threshold: float) -> None:
     grid, across = np.linspace(0, 1, len(curves["recall"])), scales.shares("Threshold")
-    with canvas.chart("threshold", across, scales.shares(""), has_legend=True) as axes:
+    with canvas.chart("threshold", across, scales.shares(""), legend_rows=1) as axes:
         axes.axvline(threshold, **DASHED)
         for name, colour in zip(("precision", "recall", "f1"), COLOURS, strict=False):
             axes.plot(grid, np.array(curves[name], dtype=float), color=colour, label=name.capitalize())
@@ -59,7 +59,7 @@ def _thresholds(canvas: Canvas, curves: Record, threshold: float) -> None:
 def _reliability(canvas: Canvas, classification: Record, method: str) -> None:
     across, up = scales.shares("Stated probability"), scales.shares("Observed rate")
     lines = [("before", GREY, "Before"), ("after", BLUE, "After")][method == "none" :]
-    with canvas.chart("calibration", across, up, has_legend=len(lines) > 1) as axes:
+    with canvas.chart("calibration", across, up, legend_rows=len(lines) - 1) as axes:
         axes.plot([0, 1], [0, 1], **DASHED)
         for key, colour, label in lines:
             curve = classification[key]
@@ -68,7 +68,7 @@ def _reliability(canvas: Canvas, classification: Record, method: str) -> None:
 
 def _errors(canvas: Canvas, regression: Record) -> None:
     predicted, observed = (np.array(regression["points"][key]) for key in ("predicted", "observed"))
-    dots = {"marker": "o", "linestyle": "", "markersize": 3.5, "markeredgewidth": 0, "alpha": 0.4}
+    dots: Record = {"marker": "o", "linestyle": "", "markersize": 3.5, "markeredgewidth": 0, "alpha": 0.4}
     means, both = regression["deciles"], scales.numbers("Predicted", predicted, observed)
     with canvas.chart("predictions", both, both._replace(label="Actual")) as axes:
         axes.plot([both.low, both.high], [both.low, both.high], **DASHED)
@@ -93,4 +93,4 @@ def _coverage(canvas: Canvas, regression: Record, wanted: float) -> None:
     across = scales.names("Quarter of the predictions, lowest first", texts, 12)
     with canvas.chart("coverage", across, scales.shares("Coverage")._replace(low=0)) as axes:
         axes.vlines(range(len(covered)), 0, covered, color=BLUE, linewidth=36)
-        axes.axhline(wanted, **DASHED | {"color": ORANGE, "linewidth": 1.5})
+        axes.axhline(wanted, **MARKED)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.report import scales
-from foldwise.report.canvas import BLUE, DASHED, GREY, ORANGE, SMALL, Canvas
+from foldwise.report.canvas import BLUE, GREY, MARKED, ORANGE, SMALL, Canvas
 from foldwise.report.summary import Record
 
 _MOST_PANELS = 16  # for one family
@@ -64,7 +64,7 @@ def _learning_curve(canvas: Canvas, family: Record, title: str) -> None:
     curves = [("Validation", family["validation_curve"], BLUE), ("Training", family["training_curve"], GREY)]
     across = scales.numbers("Boosting round", curves[0][1]["rounds"], [0, family["best_round"]])
     up = scales.numbers(title, *(curve["scores"] for _, curve, _ in curves))
-    with canvas.chart(f"learning-{family['family']}", across, up, has_legend=True) as axes:
+    with canvas.chart(f"learning-{family['family']}", across, up, legend_rows=1) as axes:
         for label, curve, colour in curves:
             axes.plot(curve["rounds"], np.array(curve["scores"], dtype=float), color=colour, label=label)
-        axes.axvline(family["best_round"], label="Stop", **DASHED | {"color": ORANGE, "linewidth": 1.5})
+        axes.axvline(family["best_round"], label="Stop", **MARKED)
