@@ -18,6 +18,8 @@ from foldwise.families.predictors import LinearPredictor, link_of, with_every_cl
 _MOST_EXACT_ROWS = 4000  # in a search
 _MOST_CELLS = 40_000_000  # of a kernel matrix, also in a refit on many more rows than the search saw
 _FEWEST_CENTRES, _MOST_CENTRES = 100, 1000
+_FEWEST_ROWS = 12_000  # that a sample keeps
+_AMPLE_ROWS = 25  # for each coefficient
 _PLATT_FOLDS = 3
 
 
@@ -42,13 +44,16 @@ class SVM(Family):
             return 0.01 + 3e-7 * shape.rows * shape.features * shape.outputs
         if settings["centres"] is None:
             return 0.01 + 1e-9 * shape.rows**2 * (20 + 8 * shape.outputs + shape.features / 10)
-        return 0.01 + 3e-7 * shape.rows * settings["centres"] * shape.outputs
+        return 0.01 + 2e-7 * shape.rows * settings["centres"] * shape.outputs
 
     def adapt(self, settings: Hyperparameters, shape: Shape, allowance: float) -> Hyperparameters:
+        """On a large table, an approximate kernel; then fewer centres, and then fewer rows."""
         if settings["kernel"] == "linear" or shape.rows <= _MOST_EXACT_ROWS:
             return {}
         affordable = _MOST_CENTRES * allowance / self.work(settings | {"centres": _MOST_CENTRES}, shape)
-        return {"centres": int(np.clip(affordable, 2 * _FEWEST_CENTRES, _MOST_CENTRES))}
+        centres = int(np.clip(affordable, 2 * _FEWEST_CENTRES, _MOST_CENTRES))
+        rows = max(int(shape.rows * affordable / centres), _FEWEST_ROWS)
+        return {"centres": centres} | ({"max_rows": rows} if rows < shape.rows else {})
 
     def fit(self, job: Job) -> Predictor:
         features, y, weight = with_every_class(job)
@@ -84,15 +89,16 @@ class _Machines:
     is_kernel: bool = False
 
     def predictor(self) -> LinearPredictor:
-        """Platt's method turns margins into probabilities, learning from rows that a machine has not seen."""
+        """Platt's method turns margins into probabilities."""
         margins = self._margins(np.ones(len(self.y), dtype=bool))
         if self.job.task.is_regression:
             return margins
-        folds = generator(self.job.seed, "platt").permutation(len(self.y)) % _PLATT_FOLDS
-        unseen = np.empty((len(self.y), len(margins.intercept)))
-        for held in (folds == fold for fold in range(_PLATT_FOLDS)):
-            unseen[held] = self._margins(~held).predict(self.matrix[held])
-        platt = LogisticRegression().fit(unseen, self.y, self.weight)
+        scores = margins.predict(self.matrix)
+        if len(self.y) < _AMPLE_ROWS * self.matrix.shape[1]:  # a row's own margin would flatter it
+            folds = generator(self.job.seed, "platt").permutation(len(self.y)) % _PLATT_FOLDS
+            for held in (folds == fold for fold in range(_PLATT_FOLDS)):
+                scores[held] = self._margins(~held).predict(self.matrix[held])
+        platt = LogisticRegression().fit(scores, self.y, self.weight)
         intercept = platt.coef_ @ margins.intercept + platt.intercept_
         return LinearPredictor(margins.coefficients @ platt.coef_.T, intercept, link_of(self.job))
 
