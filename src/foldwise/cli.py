@@ -1,6 +1,7 @@
 """The `foldwise` command. A subcommand's module is imported only when it runs."""
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -74,6 +75,11 @@ def run(arguments: list[str]) -> int:
     except (FoldwiseError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1
+    except MemoryError:
+        print(
+            "Error: out of memory. Lower compute.cores or search.effort, or use fewer rows.", file=sys.stderr
+        )
+        return 1
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 130
@@ -81,6 +87,8 @@ def run(arguments: list[str]) -> int:
 
 def main() -> NoReturn:
     os.environ.update(_ONE_THREAD)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
     status = run(sys.argv[1:])
     sys.stdout.flush()
     sys.stderr.flush()

@@ -60,5 +60,6 @@ def test_three_months(tmp_path):
     assert {column.name for column in march.schema.features} == {"dep_delay", "carrier", "dest", "distance", "hour"}
     assert [(m.family, m.weight) for m in february.members] == [(m.family, m.weight) for m in january.members]
     assert len(january.seen) < 862 < len(february.seen) < 862 + 804 and len(march.seen) == 862 + 804 + 965
+    assert "2013-03" in (project.folder / "reports/index.html").read_text(encoding="utf-8")
     report = project.json("new/february.json")
     assert report["model"]["version"] == 1 and report["metrics"]["roc_auc"] > 0.75

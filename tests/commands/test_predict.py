@@ -159,3 +159,12 @@ def test_it_imports_no_learner_and_no_tool(binary):
     script = "import sys; from foldwise.cli import run; assert not run(sys.argv[1:]); print(*sys.modules)"
     done = binary.command(sys.executable, "-c", script, "predict", "table.csv", "--out", "out.csv")
     assert not {"dvc", "mlflow", "sklearn", "lightgbm", "xgboost"} & set(done.stdout.split())
+
+
+def test_an_own_estimator_needs_trust(tmp_path, capsys):
+    families = {"near": {"estimator": "sklearn.neighbors.KNeighborsClassifier", "trials": 1, "space": {"algorithm": "kd_tree"}}}
+    project = Project.bare(tmp_path, make_frame(), {"families": families}).train()
+    assert foldwise(project, "predict table.csv --out out.csv") == 1
+    options = capsys.readouterr().err.partition("add ")[2]
+    assert "--trust sklearn.neighbors" in options
+    assert foldwise(project, f"predict table.csv --out out.csv {options}") == 0

@@ -6,8 +6,7 @@ from tests.tracking.stores import Store
 
 def test_cache_restores_and_temporary_experiments(tmp_path):
     project = Project.make(tmp_path, make_frame(rows=200), {"families": {"linear": {"trials": 2}}})
-    project.command("dvc", "repro")
-    store = Store.of(project)
+    store = Store.of(project.run("track"))
 
     change = "model.calibration=isotonic"
     project.command("dvc", "exp", "run", "--temp", "--name", "bold-idea", "-S", change)

@@ -47,7 +47,7 @@ class Verdict:
             else "not clearly different"
         )
         return (
-            f"On {self.rows:,} rows, leaving out {self.seen_rows:,} that a model was trained on:\n"
+            f"On {self.rows:,} rows, leaving out {self.seen_rows:,} whose features match a training row:\n"
             f"  {self.metric}: current {number(self.current)}, champion {number(self.champion)}\n"
             f"  gain {self.gain.value:+.3g} (95% interval {self.gain.low:+.3g} to {self.gain.high:+.3g})\n"
             f"Verdict: the current model is {word}."

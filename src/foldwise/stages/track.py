@@ -34,6 +34,6 @@ def _log(key: str, params: Params, location: Location) -> None:
             print(publish(key, params, location))
     except StoreError as error:
         print(
-            f"Warning: {error}\nThe model is in {paths.FINAL}. The next `dvc repro` will log it.",
+            f"Warning: {error}\nThe model is in {paths.FINAL}. The next `dvc repro` tries again.",
             file=sys.stderr,
         )
