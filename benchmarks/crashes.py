@@ -1,6 +1,6 @@
 """Kills `dvc repro` at random moments, and checks that nothing is lost. Prints a line for each kill.
 
-python benchmarks/crashes.py [--kills 20] [--effort quick] [--seed 0]
+python benchmarks/crashes.py [--kills 20] [--ctrl-c] [--seed 0] [--set KEY=VALUE ...]
 """
 
 import argparse
@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -21,6 +22,7 @@ import foldwise
 from foldwise.core import archive, paths
 
 EXAMPLE = Path(__file__).parents[1] / "data/raw/credit.csv"
+MOST_SECONDS_TO_STOP = 2
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("DVC_", "MLFLOW_"))}
 ENVIRONMENT["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
@@ -31,19 +33,22 @@ def run(folder: Path, *words: str) -> None:
         raise SystemExit(f"`{' '.join(words)}` failed in {folder}:\n{done.stdout}{done.stderr}")
 
 
-def kill_after(folder: Path, seconds: float) -> str:
-    """The stage that was running."""
+def stop_after(folder: Path, seconds: float, how: signal.Signals) -> tuple[str, float]:
+    """The stage that was running, and the seconds that it took to stop."""
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
-            ["dvc", "repro"], cwd=folder, env=ENVIRONMENT, stdout=log, stderr=log, start_new_session=True
-        )
+            ["dvc", "repro"], cwd=folder, env=ENVIRONMENT, stdout=log, stderr=log, start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+        )  # fmt: skip
         with suppress(subprocess.TimeoutExpired):
             process.wait(seconds)
-            return "(finished)"
-        os.killpg(process.pid, signal.SIGKILL)
+            return "no stage, as it had finished", 0
+        os.killpg(process.pid, how)
+        signalled = time.monotonic()
         process.wait()
         log.seek(0)
-        return ["(starting)", *(line.split("'")[1] for line in log if line.startswith("Running stage"))][-1]
+        stages = [line.split("'")[1] for line in log if line.startswith("Running stage")]
+        return stages[-1] if stages else "DVC's start", time.monotonic() - signalled
 
 
 def results(folder: Path) -> dict[str, bytes]:
@@ -66,44 +71,49 @@ def model_digest(folder: Path) -> str | None:
         return None
 
 
+def losses(project: Path, calm: Path, before: Path) -> Iterator[str]:
+    """What a stopped run has cost, against the `calm` one. Both started from `before`."""
+    if model_digest(project) not in (model_digest(before), model_digest(calm)):
+        yield "the last model was unusable"
+    run(project, "dvc", "repro")
+    expected, found = results(calm), results(project)
+    yield from (f"{name} differs" for name in expected | found if expected.get(name) != found.get(name))
+    if logged_runs(project) != logged_runs(calm):
+        yield f"MLflow has {logged_runs(project)}, not {logged_runs(calm)}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=20)
-    parser.add_argument("--effort", default="quick")
+    parser.add_argument("--ctrl-c", action="store_true", help="interrupt, in place of SIGKILL")
     parser.add_argument("--seed", type=int, default=0, help="for the moments")
     parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="changes to params.yaml")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        before, project = Path(scratch, "before"), Path(scratch, "project")
-        changes = ["--set", f"search.effort={options.effort}", *options.set]
+        # Every run is in the same place, as MLflow's store holds absolute paths.
+        project, before, calm = (Path(scratch, name) for name in ("project", "before", "calm"))
+        changes = ["--set", "search.effort=quick", *options.set]
         run(Path(scratch), "foldwise", "init", "project", f"--data={EXAMPLE}", "--target=Status", *changes)
         run(project, "dvc", "repro")
         params = project / paths.PARAMS
         params.write_text(params.read_text().replace("seed: 0", "seed: 1"))
         shutil.copytree(project, before)
-
         started = time.monotonic()
         run(project, "dvc", "repro")
         seconds = time.monotonic() - started
-        expected, runs, models = results(project), logged_runs(project), map(model_digest, (before, project))
-        good_models, moments, failures = set(models), random.Random(options.seed), 0
+        shutil.copytree(project, calm)
+
+        moments, failures = random.Random(options.seed), 0
         for part in range(options.kills):
             shutil.rmtree(project)
             shutil.copytree(before, project)
             moment = seconds * (part + moments.random()) / options.kills
-            stage = kill_after(project, moment)
-            faults = [] if model_digest(project) in good_models else ["the last model was unusable"]
-            run(project, "dvc", "repro")
-            found = results(project)
-            faults += [
-                f"{name} differs" for name in expected | found if expected.get(name) != found.get(name)
-            ]
-            faults += (
-                [] if logged_runs(project) == runs else [f"MLflow has {logged_runs(project)}, not {runs}"]
-            )
-            print(f"Killed at {moment:4.1f} s in {stage}: {'; '.join(faults) or 'nothing lost'}", flush=True)
+            stage, delay = stop_after(project, moment, signal.SIGINT if options.ctrl_c else signal.SIGKILL)
+            faults = [*losses(project, calm, before), *["too slow to stop"] * (delay > MOST_SECONDS_TO_STOP)]
+            verdict = "; ".join(faults) or "nothing lost"
+            print(f"At {moment:4.1f} s, in {stage}: stopped in {delay:.1f} s, {verdict}", flush=True)
             failures += bool(faults)
-    sys.exit(f"{failures} of {options.kills} kills lost something." if failures else 0)
+    sys.exit(f"{failures} of {options.kills} runs failed." if failures else 0)
 
 
 if __name__ == "__main__":

@@ -37,10 +37,10 @@ def test_every_view_keeps_the_contract(fit, tmp_path, view, classes):
     fitted = fit(view, frame, y, tuple(range(classes)))
     names, features = fitted.training.columns, fitted.apply(frame)
     assert names.is_unique
-    assert all(any(column in name for column in frame) for name in names)
+    assert not any(map(str.isdigit, names))
     assert set(features.dtypes) == {np.dtype("float32")}
 
-    unlearnt = [name for name in names if " by " not in name]
+    unlearnt = [name for name in names if " by " not in name and any(column in name for column in frame)]
     np.testing.assert_allclose(features[unlearnt], fitted.training[unlearnt], atol=1e-5)
     np.testing.assert_allclose(fitted.apply(frame[7:8]), features[7:8], atol=1e-5)
 
@@ -104,3 +104,12 @@ def test_degree_one_bends_nothing(fit, view):
     frame = numbers()
     names = fit(view, frame, frame.x0 * frame.x1, polynomial={"degree": 1}).training.columns
     assert not names.str.contains(r"[*/^]|spline").any()
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+@pytest.mark.parametrize("view", VIEWS)
+def test_no_feature_knows_a_target_that_is_noise(fit, view, copies):
+    units = np.tile(np.arange(1000), copies)
+    y = pd.Series(np.random.default_rng(2).normal(size=1000)[units])
+    features = fit(view, mixed(1000).iloc[units], y, units=units).training
+    assert features.loc[:, features.std() > 0].corrwith(y).abs().max() < 0.16  # five standard errors

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.metrics import root_mean_squared_error
+from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
 from foldwise.tuning.results import load_fits, save_search
 from tests.projects import Project, make_frame
@@ -51,8 +51,10 @@ def test_the_best_single_trial_is_chosen_without_the_rows_that_score_it(tmp_path
 @pytest.mark.parametrize("metric", ["log_loss", "roc_auc", "accuracy"])
 def test_a_hundred_lucky_tries_score_as_chance(tmp_path, metric):
     changes = {"search.metric": metric, "model.calibration": "none"}
-    project, _ = with_trials(tmp_path, "binary", coin_tosses, 100, changes)
-    assert project.validation.scores["roc_auc"] < 0.56  # scored on the rows that chose it, it is over 0.6
+    project, trials = with_trials(tmp_path, "binary", coin_tosses, 100, changes)
+    blended = sum(member.weight * trials[member.number].out_of_fold for member in project.model.members)
+    on_the_rows_that_chose = roc_auc_score(project.training_set.truth()[0], blended[:, 1])
+    assert project.validation.scores["roc_auc"] < 0.55 < on_the_rows_that_chose
 
 
 def test_an_under_confident_trial_is_calibrated(tmp_path):

@@ -1,12 +1,13 @@
 import pytest
 
+from foldwise.features.views import VIEWS
 from tests.projects import Project, make_frame
 
 BOOSTED = {"trials": 5, "space": {"rounds": 20, "learning_rate": 0.2}}
 FAMILIES = {
     "linear": {},  # as many trials as the budget admits
     "forest": {"trials": 3, "space": {"n_estimators": 8}},
-    "booster": BOOSTED,
+    "booster": {"trials": 8, "space": BOOSTED["space"] | {"features": list(VIEWS)}},
     "lightgbm": BOOSTED,
     "xgboost": BOOSTED,
 }

@@ -125,3 +125,10 @@ def test_a_copy_of_the_target_stops_the_run_until_it_is_allowed(tmp_path):
     assert project.set({"checks.fail_on": []}).run("split").json("reports/checks.json")[0]["columns"] == [
         "cents"
     ]
+
+
+def test_a_table_that_the_users_own_stage_will_write_may_be_absent(project):
+    pipeline = project.folder / "dvc.yaml"
+    own = "stages:\n  prepare: {cmd: python prepare.py, outs: [data/prepared]}\n"
+    pipeline.write_text(pipeline.read_text().replace("\nstages:\n", f"\n{own}"))
+    assert project.set({"data.path": "data/prepared/orders.csv"}).run("check").contents("data/interim/stamps")
