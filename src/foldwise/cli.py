@@ -1,6 +1,7 @@
 """The `foldwise` command. A subcommand's module is imported only when it runs."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -87,6 +88,7 @@ def run(arguments: list[str]) -> int:
 
 def main() -> NoReturn:
     os.environ.update(_ONE_THREAD)
+    gc.set_threshold(200_000)  # frequent collections would take a fifth of the time of importing
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
     status = run(sys.argv[1:])

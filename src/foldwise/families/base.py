@@ -75,6 +75,8 @@ class Family:
     monotone_losses: ClassVar[tuple[Loss, ...]] = ()  # the losses under which it obeys monotone constraints
     share: ClassVar[float] = 0.15  # of the work that `search.effort` allows
     least_trials: ClassVar[int] = 2
+    # How far a start may trail in the race. Starts differ on purpose, which an ensemble values beyond loss.
+    start_margin: ClassVar[float] = 0.1
 
     def other_keys(self) -> list[str]:
         """Hyperparameters beyond `space` that params.yaml may set."""
@@ -94,6 +96,8 @@ class Family:
 
 class BoostedFamily(Family):
     """Grown round by round, so that the search can stop it early."""
+
+    start_margin = 0.04
 
     def start(self, job: Job) -> Run:
         raise NotImplementedError

@@ -12,17 +12,38 @@ from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Hyperparameters
 from foldwise.families.predictors import TreePredictor, link_of
 
 _MOST_SEPARATE_TREES = 10
+_START_KEYS = (
+    "features", "target", "extra_trees", "shared_trees", "learning_rate", "max_leaves", "min_samples_leaf",
+    "l2_regularization", "subsample", "colsample", "max_features", "max_bins",
+)  # fmt: skip
+# Each added the most to the ensemble of those above it, in cross-validation on 19 public tables.
+_STARTS = [
+    ("engineered", "log",     True,  False, 0.04,  16,  2, 0.1, 0.6, 0.7, 0.8,   64),
+    ("neighbours", "poisson", False, False, 0.05,   6, 20, 5.0, 0.8, 1.0, 0.15,  64),
+    ("engineered", "plain",   True,  True,  0.04,  48,  5, 1.0, 0.8, 1.0, 0.3,   64),
+    ("neighbours", "log",     True,  True,  0.04,  32, 10, 5.0, 0.8, 1.0, 0.25,  64),
+    ("engineered", "poisson", True,  False, 0.06,  20, 25, 8.0, 0.8, 0.6, 0.6,  255),
+    ("plain",      "plain",   True,  False, 0.06,  24,  2, 0.1, 1.0, 1.0, 0.8,  255),
+    ("engineered", "plain",   False, False, 0.04,  24, 20, 1.0, 0.8, 0.5, 0.5,   64),
+    ("engineered", "plain",   True,  False, 0.1,    3,  5, 2.0, 0.8, 0.6, 0.5,   64),
+    ("engineered", "plain",   True,  True,  0.05, 128,  2, 3.0, 0.9, 0.6, 0.4,   64),
+    ("neighbours", "plain",   True,  False, 0.05,  10,  8, 1.0, 0.8, 1.0, 0.5,   64),
+    ("plain",      "log",     True,  False, 0.1,    4, 10, 5.0, 0.6, 1.0, 0.3,   64),
+    ("plain",      "poisson", False, False, 0.08,   5,  5, 1.0, 0.8, 1.0, 0.3,  255),
+    ("engineered", "log",     False, False, 0.05,   8, 20, 1.0, 0.8, 0.5, 0.3,   64),
+]  # fmt: skip
 
 
 class Booster(BoostedFamily):
-    share = 0.66
+    share = 0.7
     least_trials = 6
     monotone_losses = ("log_loss", "squared", "poisson", "absolute", "quantile")
     space = BOOSTED_SPACE | {
-        "learning_rate": {"log": [0.015, 0.08]},
-        "max_leaves": {"log_int": [4, 200]},
+        "features": ["plain", "engineered", "neighbours"],
+        "learning_rate": {"log": [0.015, 0.1]},
+        "max_leaves": {"log_int": [3, 160]},
         "min_samples_leaf": {"log_int": [1, 60]},
-        "l2_regularization": {"log": [0.01, 20]},
+        "l2_regularization": {"log": [0.05, 30]},
         "subsample": {"uniform": [0.6, 1]},
         "colsample": {"uniform": [0.4, 1]},
         "max_features": {"uniform": [0.15, 0.8]},
@@ -38,22 +59,16 @@ class Booster(BoostedFamily):
         "learning_rate": 0.04, "max_leaves": 31, "min_samples_leaf": 20, "l2_regularization": 1.0,
         "subsample": 0.8, "colsample": 1.0, "max_features": 0.3,
     }  # fmt: skip
-    starts = [
-        {"features": "engineered", "max_leaves": 24, "max_bins": 64, "colsample": 0.5, "max_features": 0.5},
-        {"extra_trees": True, "max_leaves": 96, "min_samples_leaf": 3, "max_features": 0.5, "target": "log"},
-        {"max_leaves": 6, "min_samples_leaf": 5, "learning_rate": 0.06, "target": "poisson"},
-        {"features": "engineered", "extra_trees": True, "max_leaves": 48, "min_samples_leaf": 5,
-         "max_bins": 64, "shared_trees": True},
-        {"features": "engineered", "max_leaves": 8, "max_bins": 64, "colsample": 0.5, "target": "log"},
-    ]  # fmt: skip
+    starts = [dict(zip(_START_KEYS, start, strict=True)) for start in _STARTS]
 
     def round_work(self, settings: Hyperparameters, shape: Shape) -> float:
-        trees = min(shape.outputs, 3) if settings["shared_trees"] else shape.outputs
+        trees = 1 if settings["shared_trees"] else shape.outputs
         features = shape.features * settings["colsample"]
         leaves = min(settings["max_leaves"], shape.rows / settings["min_samples_leaf"] + 2)
-        passes = shape.rows * settings["subsample"] * log2(leaves)
-        tree = passes * (0.25 * features + 1.5) + leaves * features * settings["max_bins"] * 0.3
-        return 1e-9 * (trees * tree + 4 * shape.rows * shape.outputs)
+        visits = shape.rows * settings["subsample"] * log2(leaves)
+        bins = min(settings["max_bins"] * leaves, 4 * shape.rows)
+        histograms = features * (0.11 * visits + 0.22 * bins) + 3 * shape.rows
+        return 1e-9 * (shape.outputs * histograms + trees * (2.5 * visits + 800 * leaves))
 
     def adapt(self, settings: Hyperparameters, shape: Shape, allowance: float) -> Hyperparameters:
         shared = shape.outputs > _MOST_SEPARATE_TREES or (shape.outputs > 1 and settings["shared_trees"])

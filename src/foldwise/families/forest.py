@@ -20,7 +20,7 @@ _FEWEST_TREES = 24
 
 
 class Forest(Family):
-    share = 0.1
+    share = 0.08
     space = {
         "features": "plain",
         "kind": ["random_forest", "extra_trees"],
@@ -41,7 +41,7 @@ class Forest(Family):
         sampled = settings.get("max_samples")
         rows = sampled if isinstance(sampled, int) else shape.rows
         depth = log2(rows / settings["min_samples_leaf"] + 2)
-        visit = 12 if settings["kind"] == "random_forest" else 5
+        visit = 15 if settings["kind"] == "random_forest" else 7
         return settings["n_estimators"] * (5e-4 + 1e-9 * rows * depth * (visit * tried + 10 + shape.outputs))
 
     def adapt(self, settings: Hyperparameters, shape: Shape, allowance: float) -> Hyperparameters:

@@ -15,7 +15,7 @@ _REWEIGHTINGS = 15
 class Linear(Family):
     """`alpha` weighs the penalty against the summed loss, so it is 1 / C. `l1_ratio` 0 is L2, and 1 is L1."""
 
-    share = 0.08
+    share = 0.06
     least_trials = 4
     space = {
         "features": ["scaled", "polynomial", "squashed"],
@@ -31,7 +31,7 @@ class Linear(Family):
     ]
 
     def work(self, settings: Hyperparameters, shape: Shape) -> float:
-        passes = 150 if settings["l1_ratio"] else 30
+        passes = 250 if settings["l1_ratio"] else 30
         return 5e-3 + 1e-9 * shape.rows * (shape.features + 10) * shape.outputs * passes
 
     def fit(self, job: Job) -> LinearPredictor:

@@ -137,7 +137,7 @@ def levels(rows: Rows, params: FeatureParams) -> Draft:
 VIEWS: dict[str, Callable[[Rows, FeatureParams], Draft]] = {
     view.__name__: view for view in (plain, engineered, neighbours, scaled, squashed, polynomial, levels)
 }
-BENT_VIEWS = ("polynomial",)  # searched only from features.polynomial.degree 2
+BENT_VIEWS = ("polynomial", "neighbours")  # searched only from features.polynomial.degree 2
 
 
 def estimate_width(view: str, rows: Rows) -> int:

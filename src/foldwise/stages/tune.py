@@ -1,5 +1,8 @@
 """Search one family's hyperparameters by cross-validation."""
 
+import sys
+from importlib import import_module
+
 from foldwise.core import archive, paths
 from foldwise.core.files import read_json
 from foldwise.features.rows import TrainingSet
@@ -9,8 +12,21 @@ from foldwise.tuning.tune import tune
 
 
 def run(family: str) -> None:
+    if family in ("lightgbm", "xgboost"):
+        _import_without_wrappers(family)
     params, reused = stage_params()
     training = archive.load(paths.TRAINING_SET, TrainingSet)
     code = read_json(paths.stamp(f"tune-{family}"))["code"]
     context = archive.digest([archive.saved_digest(paths.TRAINING_SET), code])
     save_search(*tune(family, params, training, paths.trial_store(), context, reused))
+
+
+def _import_without_wrappers(library: str) -> None:
+    """It loads scikit-learn and pandas if it can, which takes most of a second, for wrappers we never use."""
+    hidden = [name for name in ("sklearn", "pandas", "pyarrow") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import_module(library)
+    finally:
+        for name in hidden:
+            del sys.modules[name]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from foldwise.core.params import Effort
 from foldwise.families.base import Family, Hyperparameters, Shape
+from foldwise.features.neighbour_fitting import neighbour_work
 from foldwise.features.rows import TrainingSet
 from foldwise.features.views import estimate_width
 
@@ -11,6 +12,8 @@ _TOTAL = {"quick": 0.25, "standard": 1.0, "thorough": 8.0}
 _PER_TRIAL = {"quick": 0.4, "standard": 1.0, "thorough": 3.0}
 _MOST_TRIALS = {"quick": 8, "standard": 40, "thorough": 200}  # for a family with the whole budget
 _USUAL_FOLDS = 5  # more folds or repeats cost more, instead of leaving fewer trials
+_NEIGHBOUR_SHARE = 0.3
+_MOST_NEIGHBOUR_CLASSES = 32
 _NEVER_SAMPLED_CELLS = 1_000_000
 
 
@@ -23,6 +26,16 @@ class Budget:
     @property
     def total(self) -> float:
         return self._standard * _TOTAL[self.effort] * len(self.training.folds) / _USUAL_FOLDS
+
+    @property
+    def neighbour_work(self) -> float:
+        """What the neighbour features cost over all folds."""
+        return neighbour_work(self.shape({"features": "plain"}).rows) * len(self.training.folds)
+
+    @property
+    def affords_neighbours(self) -> bool:
+        allowed = _NEIGHBOUR_SHARE * self.total / _TOTAL[self.effort] ** 0.5
+        return self.neighbour_work <= allowed and self.training.rows.task.width <= _MOST_NEIGHBOUR_CLASSES
 
     @property
     def least_trials(self) -> int:

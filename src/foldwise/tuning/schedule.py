@@ -39,12 +39,18 @@ class Schedule:
     def admits(self, number: int, spent: float) -> bool:
         if number >= min(self.strategy.size, self.trials or self.budget.most_trials):
             return False
-        return self.trials is not None or number < self.budget.least_trials or spent < self.budget.total
+        return self.trials is not None or number < self.budget.least_trials or spent < self._total
 
     def share_done(self, trials: int, spent: float) -> float:
         by_count = trials / min(self.strategy.size, self.trials or self.budget.most_trials)
-        by_work = min(spent / self.budget.total, trials / self.budget.least_trials)
+        by_work = min(spent / self._total, trials / self.budget.least_trials)
         return by_count if self.trials else min(max(by_count, by_work), 1)
+
+    @property
+    def _total(self) -> float:
+        """What is left for the trials once the features are made."""
+        prepared = self.budget.neighbour_work if "neighbours" in self.space.get("features", ()) else 0
+        return max(self.budget.total - prepared, self.budget.total / 2)
 
 
 def make_schedule(name: str, params: Params, training: TrainingSet, reused: Blueprint | None) -> Schedule:
@@ -55,7 +61,7 @@ def make_schedule(name: str, params: Params, training: TrainingSet, reused: Blue
         trials = [member.settings for member in reused.members if member.family == name]
         every_key = [key for settings in trials for key in settings] + ["max_rows"]
         return Schedule(name, block.estimator, {}, every_key, Listed(trials), budget, len(trials))
-    written = _narrowed(family.space, params, training) | block.space
+    written = _narrowed(budget, params) | block.space
     strategy = make_strategy(name, params, family, written)
     count = int(strategy.size) if strategy.is_exhaustive else block.trials
     return Schedule(name, block.estimator, written, list(block.space), strategy, budget, count)
@@ -94,11 +100,15 @@ def reason_to_leave_out(schedule: Schedule) -> str | None:
     return None
 
 
-def _narrowed(space: dict[str, Any], params: Params, training: TrainingSet) -> dict[str, Any]:
+def _narrowed(budget: Budget, params: Params) -> dict[str, Any]:
     """The family's own space, less the choices that make no sense for this table."""
-    narrowed = {"features": "plain"} | space
-    if isinstance(narrowed["features"], list) and params.features.polynomial.degree == 1:
-        narrowed["features"] = [view for view in narrowed["features"] if view not in BENT_VIEWS]
+    narrowed, training = {"features": "plain"} | budget.family.space, budget.training
+    unfit = set(BENT_VIEWS if params.features.polynomial.degree == 1 else ())
+    # A training row's neighbours would come from its own future, and a group's rows are not all alike.
+    if params.split.time or params.split.group or not budget.affords_neighbours:
+        unfit.add("neighbours")
+    if isinstance(narrowed["features"], list):
+        narrowed["features"] = [view for view in narrowed["features"] if view not in unfit]
     if "target" in narrowed:
         fitting = fitting_targets(training.rows.task, training.rows.y)
         narrowed["target"] = [target for target in narrowed["target"] if target in fitting]

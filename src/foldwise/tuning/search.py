@@ -22,7 +22,6 @@ from foldwise.tuning.target import fit_correction
 from foldwise.tuning.trial import Fit, Trial
 
 LAG = 3
-_START_MARGIN = 0.10  # the starts differ on purpose, which an ensemble values beyond their loss
 _DRAW_MARGIN = 0.02
 
 
@@ -112,7 +111,8 @@ class Searcher:
         metric = metrics.METRICS[self._training.rows.task.metric]
         perfect = -1 if metric.higher_is_better else 0
         rows = sum(len(self._training.folds[fold].valid) for fold in self._pilot_folds)
-        margin = _START_MARGIN if number <= len(self._schedule.budget.family.starts) else _DRAW_MARGIN
+        family = self._schedule.budget.family
+        margin = family.start_margin if number <= len(family.starts) else _DRAW_MARGIN
         noise = (0.5 if metric.kind == "smooth" else 2) / math.sqrt(rows)
         return not loss - perfect > (min(earlier) - perfect) * (1 + margin + noise)
 
