@@ -17,7 +17,8 @@ INTRODUCTION = """\
 # params.yaml
 
 A key that is left out takes its default. The file is checked before any work, and `dvc repro` reruns only
-the stages that an edit bears on.
+the stages that an edit bears on. A section of your own is allowed once a stage of yours in dvc.yaml lists it
+under `params`.
 
 ```sh
 foldwise init shop --data orders.csv --target late --set split.group=customer  # in a new project

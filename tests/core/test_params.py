@@ -92,3 +92,10 @@ def test_names_stay_text_and_one_name_is_a_list(read):
 def test_outside_a_project_says_how_to_make_one(tmp_path):
     with pytest.raises(FoldwiseError, match="foldwise init"):
         read_params(tmp_path / "params.yaml")
+
+
+def test_the_users_own_stage_may_keep_its_params_here(read, tmp_path):
+    (tmp_path / "dvc.yaml").write_text("stages:\n  prepare: {cmd: make, params: [cleaning.least_rows]}")
+    assert read(LEAST + "cleaning: {least_rows: 3}") == read(LEAST)
+    with pytest.raises(FoldwiseError, match="splt is not a key"):
+        read(LEAST + "cleaning: {least_rows: 3}\nsplt: {}")

@@ -22,7 +22,17 @@ def read_params(path: Path = paths.PARAMS) -> Params:
         content = YAML(typ="safe").load(path)
     except (YAMLError, ValueError) as error:  # the second for a date that no calendar has
         raise FoldwiseError(f"{path} is not valid YAML: {error}") from error
+    if isinstance(content, dict) and (others := content.keys() - Params.model_fields.keys()):
+        theirs = others & _sections_of_own_stages(path.with_name("dvc.yaml"))
+        content = {name: section for name, section in content.items() if name not in theirs}
     return parse_params(content)
+
+
+def _sections_of_own_stages(pipeline: Path) -> set[str]:
+    """What the user's stages list under `params`. Ours list no key."""
+    stages = YAML(typ="safe").load(pipeline)["stages"].values() if pipeline.is_file() else []
+    keys = [key for stage in stages for key in stage.get("do", stage).get("params", [])]
+    return {key.partition(".")[0] for key in keys if isinstance(key, str)}
 
 
 def parse_params(content: Any) -> Params:
