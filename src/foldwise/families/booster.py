@@ -6,12 +6,15 @@ import numpy as np
 
 from foldwise.booster.binning import bin_columns
 from foldwise.booster.boosting import Boosting
+from foldwise.booster.kernels.workspace import MAX_CHANNELS
 from foldwise.booster.links import inverse_link
 from foldwise.booster.settings import Settings
 from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Hyperparameters, Job, Shape
 from foldwise.families.predictors import TreePredictor, link_of
 
 _MOST_SEPARATE_TREES = 10
+_MOST_COLUMNS = 400
+_CACHED_BINS = 60_000
 _START_KEYS = (
     "features", "target", "extra_trees", "shared_trees", "learning_rate", "max_leaves", "min_samples_leaf",
     "l2_regularization", "subsample", "colsample", "max_features", "max_bins",
@@ -67,12 +70,18 @@ class Booster(BoostedFamily):
         leaves = min(settings["max_leaves"], shape.rows / settings["min_samples_leaf"] + 2)
         visits = shape.rows * settings["subsample"] * log2(leaves)
         bins = min(settings["max_bins"] * leaves, 4 * shape.rows)
-        histograms = features * (0.11 * visits + 0.22 * bins) + 3 * shape.rows
-        return 1e-9 * (shape.outputs * histograms + trees * (2.5 * visits + 800 * leaves))
+        channels = min(shape.outputs, MAX_CHANNELS) if settings["shared_trees"] else 1
+        bin_cost = 0.3 if features * settings["max_bins"] * channels <= _CACHED_BINS else 1.5
+        tree = channels * features * (0.14 * visits + bin_cost * bins) + 2.5 * visits + 800 * leaves
+        return 1e-9 * (trees * tree + 8 * shape.rows * shape.outputs)
 
     def adapt(self, settings: Hyperparameters, shape: Shape, allowance: float) -> Hyperparameters:
         shared = shape.outputs > _MOST_SEPARATE_TREES or (shape.outputs > 1 and settings["shared_trees"])
-        changes = {"shared_trees": shared}
+        changes: Hyperparameters = {"shared_trees": shared}
+        if shape.features > _MOST_COLUMNS:  # each tree's histograms must stay in the processor's cache
+            colsample = min(settings["colsample"], round(_MOST_COLUMNS / shape.features, 3))
+            per_split = min(settings["max_features"] * settings["colsample"] / colsample, 1)
+            changes |= {"max_bins": 64, "colsample": colsample, "max_features": round(per_split, 3)}
         return changes | super().adapt(settings | changes, shape, allowance)
 
     def start(self, job: Job) -> "BoosterRun":

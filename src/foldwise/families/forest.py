@@ -17,6 +17,7 @@ _FORESTS = {
 }
 _MOST_VALUES = 600_000  # in the leaves of one forest, which bounds the model's size
 _FEWEST_TREES = 24
+_MOST_TRIED = 50  # columns for one split
 
 
 class Forest(Family):
@@ -41,15 +42,18 @@ class Forest(Family):
         sampled = settings.get("max_samples")
         rows = sampled if isinstance(sampled, int) else shape.rows
         depth = log2(rows / settings["min_samples_leaf"] + 2)
-        visit = 15 if settings["kind"] == "random_forest" else 7
+        visit = 26 if settings["kind"] == "random_forest" else 7
         return settings["n_estimators"] * (5e-4 + 1e-9 * rows * depth * (visit * tried + 10 + shape.outputs))
 
     def adapt(self, settings: Hyperparameters, shape: Shape, allowance: float) -> Hyperparameters:
-        """Fewer trees on a large table, then fewer rows for each, and larger leaves."""
-        affordable = settings["n_estimators"] * allowance / self.work(settings, shape)
+        """Fewer columns on a wide table. Fewer trees on a long one, then fewer rows, and larger leaves."""
+        changes: Hyperparameters = {}
+        if isinstance(settings["max_features"], float):
+            changes["max_features"] = min(settings["max_features"], round(_MOST_TRIED / shape.features, 4))
+        affordable = settings["n_estimators"] * allowance / self.work(settings | changes, shape)
         trees = int(np.clip(affordable, _FEWEST_TREES, settings["n_estimators"]))
         rows = max(int(shape.rows * affordable / trees), 2000)
-        changes: Hyperparameters = {"n_estimators": trees}
+        changes["n_estimators"] = trees
         if rows < shape.rows:
             changes |= {"bootstrap": True, "max_samples": rows}
         least_leaf = trees * min(rows, shape.rows) * shape.outputs // (3 * _MOST_VALUES)

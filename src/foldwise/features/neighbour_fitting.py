@@ -45,7 +45,7 @@ def fit_neighbours(
 def neighbour_work(rows: int) -> float:
     """About the seconds that a fit takes."""
     depth, size = _cell_sizes(rows)
-    return 2**depth * (5e-12 * size**3 + 1e-8 * size**2) + 0.03
+    return 2**depth * (4e-12 * size**3 + 7e-9 * size**2) + 0.03
 
 
 def _cell_sizes(rows: int) -> tuple[int, float]:

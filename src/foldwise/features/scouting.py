@@ -78,5 +78,6 @@ def _leading_inputs(rows: Rows) -> tuple[np.ndarray, list[int]]:
     ]
     owners = np.repeat(np.arange(len(inputs)), [len(line) for line in lines])
     order = ranking(np.bincount(owners, gains(np.concatenate(lines), rows)))[:100]
-    free = [index for index in order if inputs[index].kind != "text" and not inputs[index].monotone]
+    varied = [index for index in order if len(np.unique(rows.coded.values[index])) > 1]
+    free = [index for index in varied if inputs[index].kind != "text" and not inputs[index].monotone]
     return np.concatenate([lines[index] for index in order]), free

@@ -10,7 +10,7 @@ from foldwise.features import learned, scouting  # noqa: F401  (kept trials can 
 from foldwise.features.categories import count_encode, one_hot, target_encode
 from foldwise.features.curves import fit_monomials, fit_splines
 from foldwise.features.levels import number_levels
-from foldwise.features.neighbour_fitting import fit_neighbours
+from foldwise.features.neighbour_fitting import fit_neighbours, neighbour_work
 from foldwise.features.recipe import Copy, Encoded, Encoder, Keep, Recipe, Transform
 from foldwise.features.rows import Rows
 from foldwise.features.scaling import fit_scaler, is_flag
@@ -157,6 +157,14 @@ def estimate_width(view: str, rows: Rows) -> int:
     if view == "polynomial":
         return min(width, _MAX_KEPT) + 24 + 6 * min(len(rows.coder.of_kind("number")), _MAX_SPLINED)
     return width
+
+
+def estimate_work(view: str, rows: int, width: int, outputs: int) -> float:
+    """About the seconds that a view takes on one fold, whose plain features are `width` in number."""
+    scouted = 8e-8 * min(rows, scouting.SCOUTED_ROWS) * min(outputs, 4)  # for each feature
+    if view == "engineered":
+        return scouted * (2 * width + 30 * min(width, 6) + 30 * min(outputs, 8)) + 1.5e-6 * rows
+    return scouted * width + neighbour_work(rows) if view == "neighbours" else 0
 
 
 def _encode(rows: Rows, params: FeatureParams) -> list[Encoded]:

@@ -52,8 +52,9 @@ class Cells:
         return len(self.origin.rows)
 
     def __getitem__(self, name: str) -> pa.Array:
-        column = self.columns[name]
-        return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        if isinstance(column := self.columns[name], pa.ChunkedArray):
+            self.columns[name] = column = column.combine_chunks()
+        return column
 
     @property
     def file(self) -> str:
@@ -112,6 +113,12 @@ def characters(text: pa.Array) -> bytes:
     return (text.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
 
 
+def has_only(text: pa.Array, first: str, last: str) -> bool:
+    """Whether every character lies in this range of ASCII, which spares most columns a slower look."""
+    codes = np.frombuffer(text.buffers()[2] or b"", np.uint8)
+    return ord(first) <= codes.min(initial=255) and codes.max(initial=0) <= ord(last)
+
+
 def is_filled(cells: pa.Array) -> np.ndarray:
     return cells.is_valid().to_numpy(zero_copy_only=False)
 
@@ -125,7 +132,8 @@ def tidy(cells: pa.Array) -> pa.Array:
     """Bring any Arrow array to text, integers, floats, booleans or timestamps."""
     kind = cells.type
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
-        text = pc.utf8_trim_whitespace(cells.cast(TEXT))
+        text = cells.cast(TEXT)
+        text = text if has_only(text, "!", "~") else pc.utf8_trim_whitespace(text)
         lengths = pc.binary_length(text)
         return pc.if_else(lengths.cast(pa.bool_()), text, NO_TEXT) if pc.min(lengths).as_py() == 0 else text
     if pa.types.is_dictionary(kind):

@@ -14,7 +14,7 @@ from clevercsv import Detector
 from pyarrow import csv as arrow_csv
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.table.cells import TEXT, Cells, Origin, characters, tidy, where
+from foldwise.table.cells import TEXT, Cells, Origin, characters, has_only, tidy, where
 from foldwise.table.header import UNNAMED, Request, find_header
 from foldwise.table.limits import MAX_CELL_BYTES, MAX_ROW_BYTES
 from foldwise.table.textfile import find_encoding, open_bytes, open_text
@@ -143,8 +143,7 @@ def _name_columns(path: Path, dialect: _Dialect, columns: list[pa.Array], rows: 
 
 
 def _has_line_break(column: pa.Array) -> bool:
-    text = characters(column)
-    return b"\n" in text or b"\r" in text
+    return not has_only(column, " ", "~") and any(end in characters(column) for end in (b"\n", b"\r"))
 
 
 def _refuse_broken_row(path: Path, dialect: _Dialect, strict: bool) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.table.cells import NO_TEXT, TEXT, characters, where
+from foldwise.table.cells import NO_TEXT, TEXT, characters, has_only, where
 from foldwise.table.labels import BLANK_WORDS
 
 POINT, COMMA = "1,234.5", "1.234,5"
@@ -59,6 +59,8 @@ def with_separators(text: pa.Array) -> pa.Array:
 
 def in_another_unit(text: pa.Array) -> np.ndarray:
     """The positions whose currency or percent sign is not the column's commonest."""
+    if has_only(text, "+", "9"):
+        return np.arange(0)
     dress = characters(text).translate(None, b"0123456789.,-e").decode(errors="ignore")
     if not pc.match_substring_regex(pa.scalar(dress, TEXT), _UNIT).as_py():
         return np.arange(0)

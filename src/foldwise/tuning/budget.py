@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 
 from foldwise.core.params import Effort
 from foldwise.families.base import Family, Hyperparameters, Shape
-from foldwise.features.neighbour_fitting import neighbour_work
 from foldwise.features.rows import TrainingSet
-from foldwise.features.views import estimate_width
+from foldwise.features.views import estimate_width, estimate_work
 
 _TOTAL = {"quick": 0.25, "standard": 1.0, "thorough": 8.0}
 _PER_TRIAL = {"quick": 0.4, "standard": 1.0, "thorough": 3.0}
@@ -27,15 +26,16 @@ class Budget:
     def total(self) -> float:
         return self._standard * _TOTAL[self.effort] * len(self.training.folds) / _USUAL_FOLDS
 
-    @property
-    def neighbour_work(self) -> float:
-        """What the neighbour features cost over all folds."""
-        return neighbour_work(self.shape({"features": "plain"}).rows) * len(self.training.folds)
+    def feature_work(self, view: str) -> float:
+        """What a view costs to make, over all folds."""
+        shape = self.shape({"features": "plain"})
+        return estimate_work(view, shape.rows, shape.features, shape.outputs) * len(self.training.folds)
 
     @property
     def affords_neighbours(self) -> bool:
         allowed = _NEIGHBOUR_SHARE * self.total / _TOTAL[self.effort] ** 0.5
-        return self.neighbour_work <= allowed and self.training.rows.task.width <= _MOST_NEIGHBOUR_CLASSES
+        has_few_classes = self.training.rows.task.width <= _MOST_NEIGHBOUR_CLASSES
+        return has_few_classes and self.feature_work("neighbours") <= allowed
 
     @property
     def least_trials(self) -> int:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from foldwise.core.blueprint import Blueprint
 from foldwise.core.params import Params
 from foldwise.core.seeds import derive_seed
@@ -49,7 +51,7 @@ class Schedule:
     @property
     def _total(self) -> float:
         """What is left for the trials once the features are made."""
-        prepared = self.budget.neighbour_work if "neighbours" in self.space.get("features", ()) else 0
+        prepared = sum(map(self.budget.feature_work, np.atleast_1d(self.space.get("features", "plain"))))
         return max(self.budget.total - prepared, self.budget.total / 2)
 
 
