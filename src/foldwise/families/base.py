@@ -10,6 +10,7 @@ from foldwise.core.task import Task, TaskKind
 
 Hyperparameters = dict[str, Any]
 Loss = Literal["log_loss", "squared", "absolute", "quantile", "poisson"]
+_MOST_COLUMNS = 400
 
 
 class Predictor(Protocol):
@@ -98,6 +99,7 @@ class BoostedFamily(Family):
     """Grown round by round, so that the search can stop it early."""
 
     start_margin = 0.04
+    histogram_keys: ClassVar[tuple[str, str] | None] = None  # for a tree's share of the columns, and for bins
 
     def start(self, job: Job) -> Run:
         raise NotImplementedError
@@ -110,10 +112,14 @@ class BoostedFamily(Family):
         return likely_rounds * self.round_work(settings, shape)
 
     def adapt(self, settings: Hyperparameters, shape: Shape, allowance: float) -> Hyperparameters:
-        """Fewer, larger steps on a large table."""
-        rounds = int(np.clip(allowance / self.round_work(settings, shape), 100, settings["rounds"]))
+        """Histograms that stay in the cache on a wide table, and fewer, larger steps on a large one."""
+        changes: Hyperparameters = {}
+        if self.histogram_keys and shape.features > _MOST_COLUMNS:
+            share, bins = self.histogram_keys
+            changes = {share: round(settings[share] * _MOST_COLUMNS / shape.features, 3), bins: 64}
+        rounds = int(np.clip(allowance / self.round_work(settings | changes, shape), 100, settings["rounds"]))
         least_rate = round(min(20 / rounds, 0.2), 3)
-        return {"rounds": rounds, "learning_rate": max(settings["learning_rate"], least_rate)}
+        return changes | {"rounds": rounds, "learning_rate": max(settings["learning_rate"], least_rate)}
 
 
 BOOSTED_SPACE = {

@@ -13,7 +13,6 @@ from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Hyperparameters
 from foldwise.families.predictors import TreePredictor, link_of
 
 _MOST_SEPARATE_TREES = 10
-_MOST_COLUMNS = 400
 _CACHED_BINS = 60_000
 _START_KEYS = (
     "features", "target", "extra_trees", "shared_trees", "learning_rate", "max_leaves", "min_samples_leaf",
@@ -40,6 +39,7 @@ _STARTS = [
 class Booster(BoostedFamily):
     share = 0.7
     least_trials = 6
+    histogram_keys = ("colsample", "max_bins")
     monotone_losses = ("log_loss", "squared", "poisson", "absolute", "quantile")
     space = BOOSTED_SPACE | {
         "features": ["plain", "engineered", "neighbours"],
@@ -78,10 +78,6 @@ class Booster(BoostedFamily):
     def adapt(self, settings: Hyperparameters, shape: Shape, allowance: float) -> Hyperparameters:
         shared = shape.outputs > _MOST_SEPARATE_TREES or (shape.outputs > 1 and settings["shared_trees"])
         changes: Hyperparameters = {"shared_trees": shared}
-        if shape.features > _MOST_COLUMNS:  # each tree's histograms must stay in the processor's cache
-            colsample = min(settings["colsample"], round(_MOST_COLUMNS / shape.features, 3))
-            per_split = min(settings["max_features"] * settings["colsample"] / colsample, 1)
-            changes |= {"max_bins": 64, "colsample": colsample, "max_features": round(per_split, 3)}
         return changes | super().adapt(settings | changes, shape, allowance)
 
     def start(self, job: Job) -> "BoosterRun":

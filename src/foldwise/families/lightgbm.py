@@ -16,6 +16,7 @@ _FIXED = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verb
 
 class LightGBM(BoostedFamily):
     share = 0.08
+    histogram_keys = ("feature_fraction", "max_bin")
     monotone_losses = ("log_loss", "squared", "poisson")
     space = BOOSTED_SPACE | {
         "features": "plain",
@@ -43,7 +44,7 @@ class LightGBM(BoostedFamily):
     def round_work(self, settings: Hyperparameters, shape: Shape) -> float:
         features = shape.features * settings["feature_fraction"]
         leaves = min(settings["num_leaves"], shape.rows / max(settings["min_data_in_leaf"], 1) + 2)
-        tree = shape.rows * (log2(leaves) * (0.4 * features + 4) + 15) + leaves * (features * 800 + 3000)
+        tree = shape.rows * (log2(leaves) * (0.4 * features + 4) + 15) + leaves * (features * 1000 + 3000)
         return 1e-9 * shape.outputs * tree
 
     def start(self, job: Job) -> "LightGBMRun":

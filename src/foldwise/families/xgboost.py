@@ -15,6 +15,7 @@ _OBJECTIVES = {"squared": "reg:squarederror", "absolute": "reg:absoluteerror", "
 
 class XGBoost(BoostedFamily):
     share = 0.08
+    histogram_keys = ("colsample_bytree", "max_bin")
     monotone_losses = ("log_loss", "squared", "poisson")
     space = BOOSTED_SPACE | {
         "features": "plain",

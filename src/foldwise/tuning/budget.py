@@ -11,6 +11,7 @@ _TOTAL = {"quick": 0.25, "standard": 1.0, "thorough": 8.0}
 _PER_TRIAL = {"quick": 0.4, "standard": 1.0, "thorough": 3.0}
 _MOST_TRIALS = {"quick": 8, "standard": 40, "thorough": 200}  # for a family with the whole budget
 _USUAL_FOLDS = 5  # more folds or repeats cost more, instead of leaving fewer trials
+_MOST_INPUTS = 300  # the richer views keep only the strongest of a wide table
 _NEIGHBOUR_SHARE = 0.3
 _MOST_NEIGHBOUR_CLASSES = 32
 _NEVER_SAMPLED_CELLS = 1_000_000
@@ -64,7 +65,7 @@ class Budget:
             is_small = (
                 shape.rows * shape.features * shape.outputs <= _NEVER_SAMPLED_CELLS or shape.rows < 2000
             )
-            if is_small or "max_rows" in kept or self.family.work(adapted, shape) <= 2 * allowance:
+            if is_small or "max_rows" in kept or self.family.work(adapted, shape) <= 1.5 * allowance:
                 return adapted
             shape = replace(shape, rows=shape.rows // 2)
             settings = settings | {"max_rows": shape.rows}
@@ -73,5 +74,7 @@ class Budget:
     def _standard(self) -> float:
         """The family's share of the standard effort, which grows much more slowly than the table."""
         shape = self.shape({"features": "plain"})
-        cells = shape.rows * (len(self.training.rows.coder.inputs) + 10) * shape.outputs**0.5
+        cells = (
+            shape.rows * (min(len(self.training.rows.coder.inputs), _MOST_INPUTS) + 10) * shape.outputs**0.5
+        )
         return self.family.share * max(22 * (cells / 1e5) ** 0.3, 0.05 * cells**0.5)
