@@ -25,7 +25,9 @@ def follow(folder):
             if command.startswith("cd "):
                 project = Project(folder / command[3:]).set(SMALL)
             elif command.startswith("foldwise "):
-                assert foldwise(project, command.removeprefix("foldwise ")) == (comment == "exits with 1"), line
+                assert foldwise(project, command.removeprefix("foldwise ")) == (comment == "exits with 1"), (
+                    line
+                )
             elif command == "dvc repro" and (project.folder / "dvc.lock").exists():
                 project.command("dvc", "repro", "prepare")
                 project.run("track")  # in this process, to save the stages' imports
@@ -39,7 +41,9 @@ def edit(project, text):
     file = project.folder / name
     if name == "params.yaml":
         sections = YAML(typ="safe").load(text)
-        project.set({f"{section}.{key}": value for section in sections for key, value in sections[section].items()})
+        project.set(
+            {f"{section}.{key}": value for section in sections for key, value in sections[section].items()}
+        )
     elif name == "dvc.yaml":
         file.write_text(file.read_text().replace("\nstages:\n", f"\nstages:\n{text}"))
     else:
@@ -57,7 +61,13 @@ def test_three_months(tmp_path):
     assert aliases == [(1, None), (1, 1), (2, 1), (2, 2), (3, 2), (3, 2), (3, 3), (3, 2)]
 
     january, february, march = models
-    assert {column.name for column in march.schema.features} == {"dep_delay", "carrier", "dest", "distance", "hour"}
+    assert {column.name for column in march.schema.features} == {
+        "dep_delay",
+        "carrier",
+        "dest",
+        "distance",
+        "hour",
+    }
     assert [(m.family, m.weight) for m in february.members] == [(m.family, m.weight) for m in january.members]
     assert len(january.seen) < 862 < len(february.seen) < 862 + 804 and len(march.seen) == 862 + 804 + 965
     assert "2013-03" in (project.folder / "reports/index.html").read_text(encoding="utf-8")

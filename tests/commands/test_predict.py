@@ -22,7 +22,9 @@ def binary(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def multiclass(tmp_path_factory):
-    return Project.bare(tmp_path_factory.mktemp("multiclass"), make_frame("multiclass").replace(LABELS)).train()
+    return Project.bare(
+        tmp_path_factory.mktemp("multiclass"), make_frame("multiclass").replace(LABELS)
+    ).train()
 
 
 @pytest.fixture(scope="module")
@@ -91,8 +93,12 @@ def test_drift_fails_only_when_asked_and_still_writes(binary, capsys):
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 def test_reasons_add_up_to_the_prediction(task, request):
-    written, _ = predict(request.getfixturevalue(task), make_frame(rows=12, seed=1).drop(columns="y"), "--explain")
-    total = written.base_value + written[[f"contribution_{name}" for name in ("a", "b", "colour", "noise")]].sum(axis=1)
+    written, _ = predict(
+        request.getfixturevalue(task), make_frame(rows=12, seed=1).drop(columns="y"), "--explain"
+    )
+    total = written.base_value + written[
+        [f"contribution_{name}" for name in ("a", "b", "colour", "noise")]
+    ].sum(axis=1)
     if task == "regression":
         expected = written.prediction
     else:
@@ -162,7 +168,13 @@ def test_it_imports_no_learner_and_no_tool(binary):
 
 
 def test_an_own_estimator_needs_trust(tmp_path, capsys):
-    families = {"near": {"estimator": "sklearn.neighbors.KNeighborsClassifier", "trials": 1, "space": {"algorithm": "kd_tree"}}}
+    families = {
+        "near": {
+            "estimator": "sklearn.neighbors.KNeighborsClassifier",
+            "trials": 1,
+            "space": {"algorithm": "kd_tree"},
+        }
+    }
     project = Project.bare(tmp_path, make_frame(), {"families": families}).train()
     assert foldwise(project, "predict table.csv --out out.csv") == 1
     options = capsys.readouterr().err.partition("add ")[2]

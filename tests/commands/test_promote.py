@@ -68,7 +68,11 @@ def test_rows_that_cannot_judge_leave_the_champion(project, history, capsys):
     table = pd.read_csv(project.folder / "table.csv")
     table[table.id.isin(learnt)].to_csv(project.folder / "old.csv", index=False)
     make_frame(seed=2).drop(columns="y").to_csv(project.folder / "open.csv", index=False)
-    for file, words in [("old.csv", "has no rows"), ("open.csv", "lacks the target"), ("fresh.csv", "clearly worse")]:
+    for file, words in [
+        ("old.csv", "has no rows"),
+        ("open.csv", "lacks the target"),
+        ("fresh.csv", "clearly worse"),
+    ]:
         assert foldwise(project, f"promote --on {file}") == 1
         assert words in capsys.readouterr().err
     assert Store.of(project).aliases()["champion"] == 1
