@@ -13,17 +13,27 @@ import pytest
 
 from foldwise import __version__
 from tests.commands.running import foldwise
-from tests.projects import SMALL_BOOSTER, Project, make_frame
+from tests.projects import Project, make_frame
 
 SAVED = Path(__file__).parent / "saved_models"
-FAMILIES = {
-    "binary": {"linear": {"trials": 2}, "booster": SMALL_BOOSTER},
-    "multiclass": {"linear": {"trials": 2}},
-    "regression": {"booster": SMALL_BOOSTER},
+
+
+def booster_on(view):
+    return {"booster": {"trials": 1, "space": {"features": view, "rounds": 20, "max_leaves": 6}}}
+
+
+# Between them, they hold the feature steps of a default run.
+PARAMS = {
+    "binary": {"families": booster_on("neighbours"), "split.folds": 2},
+    "multiclass": {
+        "families": {"linear": {"trials": 1, "space": {"features": "polynomial"}}},
+        "model.refit": True,
+    },
+    "regression": {"families": booster_on("engineered"), "model.refit": True},
 }
 
 
-@pytest.mark.parametrize("task", FAMILIES)
+@pytest.mark.parametrize("task", PARAMS)
 @pytest.mark.parametrize("release", sorted({__version__, *(folder.name for folder in SAVED.glob("*"))}))
 def test_a_saved_model_gives_its_saved_answers(release, task, tmp_path):
     project = Project(shutil.copytree(SAVED / release / task, tmp_path / task))
@@ -38,11 +48,10 @@ def make_rows(task, rows, seed):
 
 
 def save_models():
-    for task, families in FAMILIES.items():
+    for task, changes in PARAMS.items():
         folder = SAVED / __version__ / task
         shutil.rmtree(folder, ignore_errors=True)
         with tempfile.TemporaryDirectory() as scratch:
-            changes = {"families": families, "model.refit": True}
             project = Project.bare(Path(scratch), make_rows(task, 200, 0), changes).train()
             shutil.copytree(project.folder / "models/final", folder / "model")
         make_rows(task, 20, 1).to_csv(folder / "rows.csv", index=False)

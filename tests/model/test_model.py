@@ -42,7 +42,9 @@ def test_the_model_is_the_weighted_mean_of_its_fits(models, task):
     coded = model.coder.code(frame)
     by_member = [
         member.correction.apply(
-            np.mean([fit.predict(fit.recipe.apply(coded)) for fit in member.fits], axis=0)
+            np.mean(
+                [fit.predict(fit.recipe.apply(coded)) for fit in member.fits + 5 * [member.whole]], axis=0
+            )
         )
         for member in model.members
     ]

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -87,3 +88,12 @@ def test_a_reused_model_can_lose_a_column(tmp_path, january):
     frame = make_frame("regression").drop(columns="noise")
     model = refreshed(tmp_path, january, frame, {"data.ignore": ["noise"]}).train().model
     assert pd.Series(model.predict(frame)).corr(frame.y) > 0.8
+
+
+def test_on_a_small_table_the_refit_counts_as_much_as_the_fold_models(tmp_path):
+    project = Project.bare(tmp_path, make_frame("regression")).train()
+    joined, new = project.model, make_frame("regression", seed=1)
+    folds = replace(joined, members=[replace(member, whole=None) for member in joined.members]).predict(new)
+    refitted = project.set({"model.refit": True}).train(start="train").model.predict(new)
+    assert not np.allclose(folds, refitted)
+    np.testing.assert_allclose(joined.predict(new), (folds + refitted) / 2)

@@ -153,7 +153,7 @@ class Costs(Section):
 class ModelParams(Section):
     ensemble: bool = key(True, "False keeps the best single trial.")
     refit: bool | Literal["all"] = key(
-        False, "False averages the fold models. True refits on the training rows; `all` adds the test rows."
+        False, "True keeps only a refit on the training rows, not the fold models; `all` adds the test rows."
     )
     calibration: Literal["auto", CalibrationMethod] = key("auto", "`auto` chooses by cross-fitted loss.")
     threshold: Literal["auto"] | Annotated[float, Field(gt=0, lt=1)] = key(

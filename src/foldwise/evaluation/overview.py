@@ -31,6 +31,7 @@ def describe_model(model: Model, params: Params) -> Record:
         "threshold": model.finish.threshold if model.task.kind == "binary" else None,
         "interval": params.model.interval if model.task.is_regression else None,
         "refit": params.model.refit or params.split.time is not None,
+        "has_whole_fits": any(member.whole for member in model.members),
         "is_reproducible": model.is_reproducible,
     }
 

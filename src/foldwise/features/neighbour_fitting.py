@@ -10,6 +10,7 @@ from foldwise.features.neighbours import Cell, Neighbours, Placement, blank_tall
 from foldwise.features.rows import Rows
 from foldwise.features.scaling import fit_scaler
 
+_MOST_ROWS = 70_000  # that a model keeps
 _WHOLE_ROWS = 4000  # the most that are solved as one cell, and
 _CELL_ROWS = 2400  # the most in each of several
 _SPILL = 0.56  # each side of a cut keeps this share of the rows, so rows near it have neighbours beyond
@@ -21,31 +22,34 @@ def fit_neighbours(
     features: np.ndarray, sources: np.ndarray, gains: np.ndarray, rows: Rows
 ) -> tuple[Neighbours, np.ndarray]:
     """The transform, and what it adds to the training features. One row stands for each unit."""
-    _, firsts, unit_of = np.unique(rows.units, return_index=True, return_inverse=True)
+    firsts = generator(rows.seed, "neighbours").permutation(np.unique(rows.units, return_index=True)[1])
+    firsts = firsts[:_MOST_ROWS]
     placement, units = _fit_placement(features, sources, gains), rows.take(firsts)
     points, targets = placement.apply(features[:, firsts]), _targets(units)
     weight = units.weights.clip(min=1e-6).astype(np.float32)
     classes = np.zeros(len(units)) if rows.task.is_regression else units.y
-    some = generator(rows.seed, "ridge").permutation(len(units))[:_RIDGE_ROWS]
-    ridge = _choose_ridge(points[:, some], targets[:, some], weight[some])
+    ridge = _choose_ridge(points[:, :_RIDGE_ROWS], targets[:, :_RIDGE_ROWS], weight[:_RIDGE_ROWS])
 
     directions, cuts, regions, homes = _cut(points)
     cells, statistics = [], _statistics(rows)
-    added = np.empty((len(statistics), len(units)), dtype=np.float32)
+    by_unit = np.empty((len(statistics), rows.units.max() + 1), dtype=np.float32)
     for number, region in enumerate(regions):
         region = region[np.argsort(classes[region], kind="stable")]
         starts = classes[region].searchsorted(np.arange(rows.task.width + 1))
         cell, left_out = _fit_cell(points[:, region], starts, targets[:, region], weight[region], ridge)
         at_home = homes[region] == len(cuts) + number
-        added[:, region[at_home]] = left_out[:, at_home]
+        by_unit[:, units.units[region[at_home]]] = left_out[:, at_home]
         cells.append(cell)
-    return Neighbours(placement, directions, cuts, cells, statistics), added[:, unit_of]
+    neighbours, added = Neighbours(placement, directions, cuts, cells, statistics), by_unit[:, rows.units]
+    unused = ~np.isin(rows.units, units.units)
+    added[:, unused] = neighbours.apply(features[:, unused])[len(features) :]
+    return neighbours, added
 
 
 def neighbour_work(rows: int) -> float:
     """About the seconds that a fit takes."""
-    depth, size = _cell_sizes(rows)
-    return 2**depth * (4e-12 * size**3 + 7e-9 * size**2) + 0.03
+    depth, size = _cell_sizes(min(rows, _MOST_ROWS))
+    return 1e-5 * rows * (rows > _MOST_ROWS) + 2**depth * (4e-12 * size**3 + 7e-9 * size**2) + 0.03
 
 
 def _cell_sizes(rows: int) -> tuple[int, float]:

@@ -15,12 +15,11 @@ from foldwise.model.fingerprints import fingerprints
 from foldwise.model.member import Member
 from foldwise.model.model import Model
 from foldwise.model.profile import profile_columns
+from foldwise.model.refitting import join_whole_fits, refit
 from foldwise.model.selection import Selector, Validation
 from foldwise.model.uncertainty import fit_uncertainty
 from foldwise.table.schema import Schema
 from foldwise.tuning.trial import Fit, Search, Trial
-
-_MOST_EXTRA_ROUNDS = 1.4
 
 
 def train(
@@ -65,26 +64,7 @@ def train(
     # Most time-ordered folds stop well short of the latest rows.
     if params.model.refit or params.split.time:
         return refit(model, training, params), replace(validation, fold_members=members)
-    return model, validation
-
-
-def refit(model: Model, training: TrainingSet, params: Params) -> Model:
-    """The model with each member fitted once, on all these rows. More rows take a few more rounds."""
-    # Imported here, as a model of fold fits needs no learner.
-    from foldwise.tuning.fitting import Order, run_fold
-    from foldwise.tuning.workbench import Workbench
-
-    bench = Workbench(training, params.features)
-    usual = np.mean([len(fold.train) for fold in training.folds])
-    growth = min((len(training.rows) / usual) ** 0.5, _MOST_EXTRA_ROUNDS)
-
-    def refitted(member: Member) -> Member:
-        order = Order(member.family, params.families[member.family].estimator, member.number, member.settings)
-        return replace(member, fits=[run_fold(bench, order, None, [round(member.rounds * growth)]).fit])
-
-    members = side_by_side(refitted, model.members, params.compute.cores)
-    seen = np.sort(fingerprints(training.rows.coded))
-    return replace(model, coder=training.rows.coder, members=members, seen=seen)
+    return join_whole_fits(model, training, params), validation
 
 
 def _contenders(searches: list[Search]) -> list[Trial]:

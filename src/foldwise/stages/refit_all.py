@@ -8,8 +8,8 @@ from foldwise.core import archive, paths
 from foldwise.core.params import Params
 from foldwise.features.training_set import make_training_set
 from foldwise.model.model import Model
+from foldwise.model.refitting import refit
 from foldwise.model.storage import load
-from foldwise.model.training import refit
 from foldwise.table.plan import Plan
 from foldwise.table.table import load_table
 from foldwise.table.target import encode_target

@@ -8,7 +8,8 @@ from foldwise.core.blueprint import Blueprint
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import Params
 from foldwise.core.progress import Progress
-from foldwise.features.rows import TrainingSet
+from foldwise.core.seeds import generator
+from foldwise.features.rows import TrainingSet, pick
 from foldwise.tuning.executor import open_executor
 from foldwise.tuning.fitting import trimmed
 from foldwise.tuning.schedule import make_schedule, reason_to_leave_out
@@ -34,7 +35,8 @@ def tune(
         print(f"{name} is left out: {reason}.")
         return Search(name, left_out=reason), {}
 
-    workers = open_executor(Workbench(training, params.features), params.compute)
+    bench = Workbench(training, params.features)
+    workers = open_executor(bench, params.compute)
     executor = TrialStore(workers, store, [context, params.features.model_dump()])
     searcher, progress = Searcher(schedule, executor, params.search.max_seconds), Progress(name)
     try:
@@ -48,7 +50,7 @@ def tune(
         cause = Counter(trial.error for trial in trials if trial.error).most_common(1)[0][0]
         raise FoldwiseError(f"Every trial of {name} failed. Check families.{name}. The cause:\n{cause}")
     best = Search(name, trials).best
-    curve = _training_curve(best, fits[best.number][-1], training)
+    curve = _training_curve(best, fits[best.number][-1], bench)
     kept = sum(searcher.entries[trial.number].pilot in executor.reused for trial in trials)
     print(_summary(trials, kept, best, training.rows.task.metric, seconds))
     if searcher.timed_out:
@@ -56,14 +58,14 @@ def tune(
     return Search(name, trials, schedule.space, curve, timed_out=searcher.timed_out), fits
 
 
-def _training_curve(trial: Trial, fit: Fit, training: TrainingSet) -> Curve:
-    """The last fold's fit, on a sample of the rows that it learnt from."""
-    rows = training.rows.take(training.folds[-1].train)
-    rows = rows.sample(min(trial.settings.get("max_rows") or _CURVE_ROWS, _CURVE_ROWS))
-    features = fit.recipe.apply(rows.coded)
+def _training_curve(trial: Trial, fit: Fit, bench: Workbench) -> Curve:
+    """The last fold's fit, on a sample of its training features. Those never saw their own row's target."""
+    data = bench.prepared(trial.settings, len(bench.training.folds) - 1)
+    rows = generator("training curve").permutation(len(data.y))[:_CURVE_ROWS]
+    features, y, weight = data.train[rows], data.y[rows], pick(data.weight, rows)
     steps = [rounds for rounds in trial.curve.rounds if rounds <= trial.rounds]
     predictions = (trial.correction.apply(trimmed(fit, rounds).predict(features)) for rounds in steps)
-    return Curve(steps, [metrics.loss(rows.task, rows.y, p, rows.weight) for p in predictions])
+    return Curve(steps, [metrics.loss(bench.training.rows.task, y, p, weight) for p in predictions])
 
 
 def _summary(trials: list[Trial], kept: int, best: Trial, metric: str, seconds: float) -> str:

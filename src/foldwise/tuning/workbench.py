@@ -51,8 +51,7 @@ class Workbench:
 
     def job(self, settings: Hyperparameters, fold: int | None, seed: int) -> tuple[Job, Recipe, TargetScale]:
         """One fit on a fold's training rows or, with no fold, on all of them."""
-        key = (settings["features"], fold, None if fold is None else settings.get("max_rows"))
-        data = self._prepared.get(key, lambda: self._prepare(*key))
+        data = self.prepared(settings, fold)
         task, target = self.training.rows.task, settings.get("target", "plain")
         scale = fit_scale(task, data.y, target)
         own = {name: value for name, value in settings.items() if name not in SEARCH_KEYS}
@@ -61,6 +60,10 @@ class Workbench:
             data.monotone, own, seed, data.shared.get, target,
         )  # fmt: skip
         return job, data.recipe, scale
+
+    def prepared(self, settings: Hyperparameters, fold: int | None) -> Prepared:
+        key = (settings["features"], fold, settings.get("max_rows"))
+        return self._prepared.get(key, lambda: self._prepare(*key))
 
     def _prepare(self, view: str, fold: int | None, max_rows: int | None) -> Prepared:
         self._make_room()
