@@ -10,6 +10,7 @@ Keep the machine quiet: a peer with a time budget loses accuracy on a busy one.
 import argparse
 import json
 import sys
+import time
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,7 +36,20 @@ def run_foldwise(table: Table, effort: str, scratch: Path) -> dict[str, float]:
     with warnings.catch_warnings(action="ignore"):
         times = latency(model.predict, test.drop(columns=table.target))
     cv = reported["rmse" if table.task == "regression" else "log_loss"]
-    return {"loss": table.loss(predict(scratch, table)), "wall": run.wall, "cv_loss": cv} | times
+    started = time.perf_counter()
+    scored = predict(scratch, table)
+    times |= {"command_s": time.perf_counter() - started, "explain_share": run.seconds["explain"] / run.wall}
+    return {"loss": table.loss(scored), "wall": run.wall, "cv_loss": cv} | times | _coverage(table, scored)
+
+
+def _coverage(table: Table, scored: Path) -> dict[str, float]:
+    """Of the 0.9 intervals: overall, and in the worst quarter of the predictions."""
+    if table.task != "regression":
+        return {}
+    rows, truth = pd.read_parquet(scored), pd.read_parquet(table.folder / "test.parquet")[table.target]
+    is_inside = truth.reset_index(drop=True).between(rows.lower, rows.upper)
+    by_quarter = is_inside.groupby(pd.qcut(rows.prediction, 4, duplicates="drop")).mean()
+    return {"coverage": is_inside.mean(), "least_coverage": by_quarter.min()}
 
 
 def run_peer(table: Table, peer: str, options: argparse.Namespace, scratch: Path) -> dict[str, float]:

@@ -15,8 +15,8 @@ from typing import Any
 
 import pandas as pd
 from distributed import LocalCluster
+from runs import run_stages, write_params
 from sklearn.datasets import make_classification
-from staging import run_stages, write_params
 
 from foldwise.core import archive, paths
 

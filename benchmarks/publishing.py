@@ -31,6 +31,7 @@ def publish(path: Path, known: Path | None) -> None:
     _fill("summary", _summary(ratios, wall))
     _fill("tables", _by_table(ratios, wall, best))
     _fill("latency", _latency(results))
+    _fill("checks", _checks(results.xs("standard", level="learner")))
     _draw(ratios, wall)
 
 
@@ -68,6 +69,21 @@ def _latency(results: pd.DataFrame) -> pd.DataFrame:
         columns[f"{title}, AutoGluon"] = times.autogluon_best.map("{:,.0f}".format)
         columns[f"{title}, ratio"] = (times.autogluon_best / times.standard).map("{:.1f}x".format)
     return pd.DataFrame(columns).rename_axis("Table").reset_index()
+
+
+def _checks(ours: pd.DataFrame) -> pd.DataFrame:
+    figures = {
+        "`cv` loss over test loss": ours.cv_loss / ours.loss,
+        "Coverage of the 0.9 intervals": ours.coverage,
+        "The same, in the worst quarter of the predictions": ours.least_coverage,
+        "`explain`'s share of the run": ours.explain_share,
+        "`foldwise predict` on the test rows, from start to exit, seconds": ours.command_s,
+    }
+    rows = [
+        (name, each.count(), *(f"{value:.3f}" for value in (_geometric_mean(each), each.min(), each.max())))
+        for name, each in figures.items()
+    ]
+    return pd.DataFrame(rows, columns=["", "Tables", "Geometric mean", "Lowest", "Highest"])
 
 
 def _fill(name: str, frame: pd.DataFrame) -> None:

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+from ruamel.yaml import YAML
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -64,6 +65,17 @@ def command(*words: object, folder: Path | None = None) -> None:
 
 def make_project(folder: Path, data: Path, target: str, *changes: str) -> None:
     command("foldwise", "init", folder, "--data", data, "--target", target, *(f"--set={c}" for c in changes))
+
+
+def write_params(folder: Path, data: Path, target: str, **sections: object) -> None:
+    params = {"data": {"path": str(data.resolve()), "target": target}} | sections
+    YAML(typ="safe").dump(params, folder / "params.yaml")
+
+
+def run_stages(folder: Path, stages: list[str]) -> None:
+    """Single stages, for the benchmarks that need no DVC."""
+    for stage in stages:
+        command("foldwise", "stage", *stage.split(), folder=folder)
 
 
 def repro(project: Path, watch_memory: bool = False) -> Run:

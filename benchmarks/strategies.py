@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
-from staging import run_stages, write_params
+from runs import run_stages, write_params
 
 from foldwise.core import paths
 from foldwise.core.files import read_json

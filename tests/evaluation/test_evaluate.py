@@ -202,4 +202,4 @@ def test_a_better_column_is_a_warning(task, tmp_path):
 
 def test_a_column_that_is_no_score_is_refused(tmp_path):
     with pytest.raises(FoldwiseError, match=r"evaluate\.baseline names 'colour', which must hold scores"):
-        Project.bare(tmp_path, make_frame(), LINEAR | {"evaluate.baseline": "colour"}).run("evaluate")
+        Project.bare(tmp_path, make_frame(), LINEAR | {"evaluate.baseline": "colour"}).run("split")

@@ -25,18 +25,7 @@ def run(port: int) -> None:
     # By default MLflow starts four workers, and a process for each kind of GenAI job. The store's address
     # stays off the command line, where other users could read a password.
     settings = {"MLFLOW_BACKEND_STORE_URI": location.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        _HOST,
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
+    command = [sys.executable, "-m", "mlflow", "server", f"--host={_HOST}", f"--port={port}", "--workers=1"]
     os.execve(sys.executable, command, os.environ | settings)
 
 

@@ -1,5 +1,6 @@
-"""Writing files so that a crash never leaves half of one."""
+"""Reading and hashing files, and writing them so that a crash never leaves half of one."""
 
+import hashlib
 import json
 import uuid
 from collections.abc import Iterator
@@ -31,3 +32,12 @@ def write_json(path: Path, content: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def hash_files(path: Path) -> str:
+    """A file's SHA-256, or that of a folder's files one after another."""
+    digest = hashlib.sha256()
+    for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
+        with file.open("rb") as content:
+            hashlib.file_digest(content, lambda: digest)
+    return digest.hexdigest()

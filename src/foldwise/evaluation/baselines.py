@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 
 from foldwise.core import metrics
-from foldwise.core.errors import FoldwiseError
 from foldwise.core.task import Task
 from foldwise.evaluation.held_out import HeldOut
 from foldwise.evaluation.plain import Record
 from foldwise.features.rows import Rows
-from foldwise.table.cells import write
+from foldwise.table.existing_score import as_labels
 
 
 def average(training: Rows) -> tuple[np.ndarray, str]:
@@ -68,15 +67,9 @@ def _constant_threshold(name: str) -> float:
 
 def _read(cells: pd.Series, cv: HeldOut) -> tuple[np.ndarray, str, tuple[str, ...]]:
     """The column as (rows, width) predictions, what it is taken for, and the kinds of metric that fit."""
-    task, is_number = cv.task, cells.dtype.kind in "iufb"
-    if not task.is_regression and (labels := _as_labels(cells, task)) is not None:
+    task = cv.task
+    if (labels := as_labels(cells, task)) is not None:
         return labels, "predicted labels", ("label",)
-    if not is_number or task.kind == "multiclass":
-        wanted = {"regression": "numbers", "binary": "scores or the target's labels"}
-        raise FoldwiseError(
-            f"params.yaml: evaluate.baseline names {cells.name!r}, which must hold "
-            f"{wanted.get(task.kind, 'labels of the target')}. Name another column."
-        )
     numbers = cells.to_numpy(np.float64, na_value=np.nan)
     if task.is_regression:
         return numbers[:, None], "predictions", ("smooth",)
@@ -91,12 +84,3 @@ def _read(cells: pd.Series, cv: HeldOut) -> tuple[np.ndarray, str, tuple[str, ..
 
 def _two_sided(positive: np.ndarray, task: Task) -> np.ndarray:
     return np.column_stack([1 - positive, positive] if task.positive else [positive, 1 - positive])
-
-
-def _as_labels(cells: pd.Series, task: Task) -> np.ndarray | None:
-    codes, distinct = cells.factorize()
-    index = {write(label): at for at, label in enumerate(task.classes)}
-    if len(distinct) > task.width or any(write(label) not in index for label in distinct.tolist()):
-        return None
-    answers = np.vstack([np.eye(task.width), np.full(task.width, np.nan)])
-    return answers[np.array([*(index[write(label)] for label in distinct.tolist()), -1])[codes]]

@@ -13,6 +13,7 @@ from foldwise.features.training_set import make_training_set
 from foldwise.model.threshold import check_decision_params
 from foldwise.stages.stamps import stage_params
 from foldwise.table.checks import run_checks
+from foldwise.table.existing_score import check_existing_score
 from foldwise.table.plan import Plan
 from foldwise.table.schema import Schema
 from foldwise.table.splitting import make_plan
@@ -42,6 +43,8 @@ def _check_later_params(params: Params, table: Table, task: Task) -> None:
     check_decision_params(task, params.model)
     if params.model.clip != (None, None) and not task.is_regression:
         raise FoldwiseError(f"params.yaml: model.clip is for regression, but this task is {task.kind}.")
+    for column in table.schema.with_role("baseline"):
+        check_existing_score(table.frame[column.name], task)
     for name in params.evaluate.by:
         if name not in table.frame:
             hint = suggest(name, table.frame.columns)

@@ -4,7 +4,6 @@ DVC reruns a stage when its stamp changes. This stands in for listing params and
 which could name neither a key that is left at its default nor the source of an installed package.
 """
 
-import hashlib
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 
 from foldwise.core import archive, paths
 from foldwise.core.blueprint import Blueprint, reused_blueprint, with_blueprint
+from foldwise.core.files import hash_files
 from foldwise.core.params import FamilyParams, Params
 from foldwise.core.params_file import read_params
 from foldwise.stages.sources import describe_code
@@ -51,7 +51,7 @@ def stage_params() -> tuple[Params, Blueprint | None]:
 def make_stamps() -> dict[str, dict[str, Any]]:
     params, reused = stage_params()
     stamps = {stage: _stamp(stage, params) for stage in _KEYS if stage != "tune"}
-    stamps["ingest"]["test rows"] = params.data.test_path and _hash_files(Path(params.data.test_path))
+    stamps["ingest"]["test rows"] = params.data.test_path and hash_files(Path(params.data.test_path))
     has_champion = (paths.champion() / archive.MANIFEST).is_file()
     stamps["split"]["champion"] = archive.saved_digest(paths.champion()) if has_champion else None
     stamps["train"]["reused"] = reused and asdict(reused)
@@ -72,15 +72,7 @@ def _stamp(stage: str, params: Params, *modules: str) -> dict[str, Any]:
     return {"params": values, "code": describe_code([f"foldwise.stages.{stage}", *modules])}
 
 
-def _hash_files(path: Path) -> str:
-    digest = hashlib.sha256()
-    for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
-        with file.open("rb") as content:
-            digest.update(hashlib.file_digest(content, "sha256").digest())
-    return digest.hexdigest()
-
-
 def _hash_estimator(block: FamilyParams) -> str | None:
     """The top module of the user's estimator: their own file, or one that changes with its version."""
     spec = block.estimator and find_spec(block.estimator.partition(".")[0])
-    return _hash_files(Path(spec.origin)) if spec and spec.origin else None
+    return hash_files(Path(spec.origin)) if spec and spec.origin else None

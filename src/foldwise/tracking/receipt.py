@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from foldwise.core import paths
-from foldwise.core.files import write_text
+from foldwise.core.files import hash_files, write_text
 from foldwise.core.params import Params
 from foldwise.tracking.location import ARTIFACTS, Location
 
@@ -47,15 +47,6 @@ def writer() -> str:
     if not file.is_file():
         write_text(file, uuid.uuid4().hex)
     return file.read_text()
-
-
-def hash_files(path: Path) -> str:
-    """A file's SHA-256, or that of a folder's files one after another."""
-    digest = hashlib.sha256()
-    for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
-        with file.open("rb") as content:
-            hashlib.file_digest(content, lambda: digest)
-    return digest.hexdigest()
 
 
 def _store_holds(location: Location, run_id: str) -> bool:

@@ -15,13 +15,13 @@ from mlflow.entities import Dataset, DatasetInput, InputTag
 
 from foldwise import __version__
 from foldwise.core import archive, paths
-from foldwise.core.files import read_json
+from foldwise.core.files import hash_files, read_json
 from foldwise.core.metrics import METRICS
 from foldwise.core.params import Params
 from foldwise.core.task import Task
 from foldwise.core.wording import number
 from foldwise.table.schema import Schema
-from foldwise.tracking.receipt import hash_files, logged_params
+from foldwise.tracking.receipt import logged_params
 from foldwise.tuning.results import load_searches
 from foldwise.tuning.trial import Curve, Search, Trial
 

@@ -9,6 +9,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import Params
 from foldwise.core.progress import Progress
 from foldwise.core.seeds import generator
+from foldwise.core.wording import counted
 from foldwise.features.rows import TrainingSet, pick
 from foldwise.tuning.executor import open_executor
 from foldwise.tuning.fitting import trimmed
@@ -73,5 +74,5 @@ def _summary(trials: list[Trial], kept: int, best: Trial, metric: str, seconds: 
     counts = {"reused": kept, "raced out": statuses["raced_out"], "failed": statuses["failed"]}
     details = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
     score = -(best.loss or 0) if metrics.METRICS[metric].higher_is_better else best.loss
-    number = f"{len(trials)} trial{'s' * (len(trials) > 1)}" + (f" ({details})" if details else "")
+    number = counted(len(trials), "trial") + (f" ({details})" if details else "")
     return f"{best.family}: {number} in {seconds:.1f} s, best {metric} {score:.5g}"
