@@ -203,7 +203,7 @@ def _label_scorer(name: str, task: Task, actual: np.ndarray, decided: np.ndarray
         if name == "f1":
             chances = (chances + np.bincount(decided, weight, task.width)[counted]) / 2
         present = chances > 0
-        return _divide((hits[present] / chances[present]).sum(), present.sum())
+        return _divide((hits[present] / chances[present]).sum(), int(present.sum()))
 
     return macro
 

@@ -176,7 +176,7 @@ def _supporting_units(name: str, task: Task, y: np.ndarray, sample: _Sample) -> 
     pairs = np.sort(y.astype(np.intp) * sample.count + sample.unit)  # far quicker than np.unique's hashing
     counts = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] // sample.count)
     if task.kind == "binary" and name in ("f1", "average_precision"):
-        return max(counts[task.positive : task.positive + 1].sum(), 1)
+        return max(int(counts[task.positive : task.positive + 1].sum()), 1)
     variances = 1 / counts[counts > 0]
     return variances.sum() ** 2 / (variances**3).sum()  # Satterthwaite's degrees of freedom
 

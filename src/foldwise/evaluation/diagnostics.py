@@ -19,10 +19,12 @@ def diagnose(found: Record, searches: list[Search], params: Params) -> list[Find
     findings = [*_against_baselines(found), *_against_validation(found), *_gap(found), *_intervals(found)]
     for search in searches:
         findings += _search_problems(search)
-        # The default ranges of a family that trails are no place to look for gains.
+        # The default ranges are a place to look for gains only if a draw from them leads.
         is_leading = search.family == found["families"][0]["family"]
         if search.complete:
-            findings += _edges(search, search.space if is_leading else params.families[search.family].space)
+            is_draw = search.best.number >= search.starts
+            written = params.families[search.family].space
+            findings += _edges(search, search.space if is_leading and is_draw else written)
     findings += _remarks(found, params)
     return sorted(findings, key=lambda finding: finding.severity != "warning")
 

@@ -116,7 +116,7 @@ def characters(text: pa.Array) -> bytes:
 def has_only(text: pa.Array, first: str, last: str) -> bool:
     """Whether every character lies in this range of ASCII, which spares most columns a slower look."""
     codes = np.frombuffer(text.buffers()[2] or b"", np.uint8)
-    return ord(first) <= codes.min(initial=255) and codes.max(initial=0) <= ord(last)
+    return bool(ord(first) <= codes.min(initial=255) and codes.max(initial=0) <= ord(last))
 
 
 def is_filled(cells: pa.Array) -> np.ndarray:

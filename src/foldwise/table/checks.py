@@ -119,7 +119,7 @@ def _class_sizes(y: np.ndarray, schema: Schema) -> Iterator[Finding]:
             "Their probabilities and scores are unreliable. Collect more rows, or merge classes.",
             (name,),
         )
-    if counts.max() > _IMBALANCE * max(counts.min(), 1):
+    if counts.max() > _IMBALANCE * max(int(counts.min()), 1):
         metric = "average_precision" if schema.task == "binary" else "balanced_accuracy"
         yield Finding(
             "imbalance",

@@ -16,7 +16,7 @@ def find_units(features: pd.DataFrame, groups: pd.Series | None) -> np.ndarray:
     group = _numbered(np.where(codes < 0, -1 - np.arange(len(codes)), codes))  # a blank is its own group
     joined = _join(group, copies)
     # Chance matches can chain most groups together, and then the user's groups alone decide.
-    largest_allowed = max(len(group) / 4, 2 * np.bincount(group, minlength=1).max())
+    largest_allowed = max(len(group) / 4, 2 * int(np.bincount(group, minlength=1).max()))
     return joined if np.bincount(joined, minlength=1).max() <= largest_allowed else group
 
 

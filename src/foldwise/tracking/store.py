@@ -36,6 +36,7 @@ def connect(location: Location, create: bool = False) -> Iterator[MlflowClient]:
     if location.is_local and not (create or location.database.is_file()):
         raise FoldwiseError(f"There is no {location} here. Run `dvc repro`, or set MLFLOW_TRACKING_URI.")
     logging.getLogger("mlflow").setLevel(logging.WARNING)
+    logging.getLogger("mlflow.utils.environment").setLevel(logging.ERROR)  # it warns wherever pip is absent
     # Without its credentials, a server's address can appear in no message and no artifact's location.
     uri = str(location) if location.is_http else location.uri
     login = dict(zip(("MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD"), location.login or ()))  # noqa: B905

@@ -76,6 +76,7 @@ class Search:
     trials: list[Trial] = field(default_factory=list)
     space: dict[str, Any] = field(default_factory=dict)  # as params.yaml would write it
     training_curve: Curve = field(default_factory=Curve)  # of the best trial, on rows that it learnt from
+    starts: int = 0  # how many of the first trials were the family's own settings, not draws
     left_out: str | None = None  # why the family did not run
     timed_out: bool = False  # by search.max_seconds, so the result is not reproducible
 

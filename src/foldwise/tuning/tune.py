@@ -56,7 +56,8 @@ def tune(
     print(_summary(trials, kept, best, training.rows.task.metric, seconds))
     if searcher.timed_out:
         print(f"{name} stopped at search.max_seconds, so this run is not reproducible.")
-    return Search(name, trials, schedule.space, curve, timed_out=searcher.timed_out), fits
+    starts = 1 + len(schedule.budget.family.starts)
+    return Search(name, trials, schedule.space, curve, starts, timed_out=searcher.timed_out), fits
 
 
 def _training_curve(trial: Trial, fit: Fit, bench: Workbench) -> Curve:

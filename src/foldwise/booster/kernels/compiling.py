@@ -86,7 +86,9 @@ class _Announcer(event.Listener):
     def on_start(self, event: Any) -> None:
         if not _Announcer.has_spoken:
             _Announcer.has_spoken = True
-            print("Compiling the booster for this machine (once per install) ...", file=sys.stderr)
+            print(
+                "Compiling the booster's loops for this machine (each once per install) ...", file=sys.stderr
+            )
 
     def on_end(self, event: Any) -> None:
         pass
