@@ -75,10 +75,13 @@ def test_cells_follow_a_smooth_shape_equally_well_on_training_rows_and_new_ones(
 @pytest.mark.parametrize("classes", [(), ("a", "b"), ("a", "b", "c")])
 @pytest.mark.usefixtures("small_cells")
 def test_noise_is_not_given_away_even_by_a_row_s_copy(fit, classes):
-    frame, _ = waves(500)
-    y = np.random.default_rng(1).integers(len(classes) or 10, size=500)
-    fitted = fit("neighbours", pd.concat([frame] * 2), np.tile(y, 2), classes, np.tile(np.arange(500), 2))
-    assert fitted.training.corrwith(pd.Series(np.tile(y, 2))).abs().max() < 0.17
+    correlations = []
+    for seed in range(12):
+        frame = pd.concat([waves(500, seed)[0]] * 2)
+        y = np.tile(np.random.default_rng([seed, 1]).integers(len(classes) or 10, size=500), 2)
+        fitted = fit("neighbours", frame, y, classes, np.tile(np.arange(500), 2))
+        correlations.append(fitted.training.corrwith(pd.Series(y)))
+    assert np.abs(np.mean(correlations, axis=0)).max() < 0.06  # about three standard errors
 
 
 @pytest.mark.usefixtures("small_cells")
@@ -92,3 +95,10 @@ def test_a_row_gets_the_same_bits_alone_as_in_a_batch(fit):
     alone = np.vstack([fitted.apply(new[row : row + 1]) for row in range(len(new))])
     np.testing.assert_array_equal(alone, together)
     assert np.isfinite(together[:, 3:]).all()
+
+
+def test_thousands_of_equal_rows_can_be_solved(fit):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"flag": (rng.random(3900) < 0.02).astype(int)})
+    fitted = fit("neighbours", frame, frame.flag, ("no", "yes"))
+    np.testing.assert_allclose(fitted.training["similar rows: yes"], frame.flag, atol=0.05)

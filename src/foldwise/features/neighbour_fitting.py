@@ -14,7 +14,8 @@ _MOST_ROWS = 70_000  # that a model keeps
 _WHOLE_ROWS = 4000  # the most that are solved as one cell, and
 _CELL_ROWS = 2400  # the most in each of several
 _SPILL = 0.56  # each side of a cut keeps this share of the rows, so rows near it have neighbours beyond
-_RIDGES = (0.005, 0.03, 0.12, 0.5)
+_LEAST_RIDGE = 0.005  # with less, float32 may fail to factor the kernel
+_RIDGES = (_LEAST_RIDGE, 0.03, 0.12, 0.5)
 _RIDGE_ROWS = 800
 
 
@@ -124,7 +125,7 @@ def _solve(kernel: np.ndarray, targets: np.ndarray, ridges: np.ndarray) -> tuple
     """Kernel ridge coefficients, and the errors of leaving out each row. The kernel is overwritten."""
     from scipy.linalg import lapack  # slow to import, and most families never come here
 
-    np.fill_diagonal(kernel, 1 + np.maximum(ridges, _RIDGES[0]))
+    np.fill_diagonal(kernel, 1 + np.maximum(ridges, _LEAST_RIDGE))
     root, failure = lapack.spotrf(kernel.T, lower=True, overwrite_a=True)
     if failure:
         raise ValueError("the rows are too much alike for neighbour features")
