@@ -113,3 +113,11 @@ def test_no_feature_knows_a_target_that_is_noise(fit, view, copies):
     y = pd.Series(np.random.default_rng(2).normal(size=1000)[units])
     features = fit(view, mixed(1000).iloc[units], y, units=units).training
     assert features.loc[:, features.std() > 0].corrwith(y).abs().max() < 0.16  # five standard errors
+
+
+def test_a_long_table_encodes_values_that_are_too_many_for_its_sample(fit):
+    rng = np.random.default_rng(0)
+    hour = rng.integers(4000, size=40_000)
+    frame = numbers(len(hour), 2).assign(hour=hour)
+    fitted = fit("engineered", frame, rng.normal(size=4000)[hour] + rng.normal(size=len(hour)))
+    assert "mean target by hour" in fitted.training

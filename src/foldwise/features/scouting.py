@@ -14,8 +14,9 @@ from foldwise.features.recipe import Encoded
 from foldwise.features.rows import Rows
 
 SCOUTED_ROWS = 12_000
+LONG_TABLE = 30_000
+_ENCODED_ROWS = 200_000
 _LEADING_NUMBERS = 10
-_LEADING_CROSSED = 7
 _ROWS_PER_VALUE = 5  # from which a column's values count as repeated
 
 
@@ -43,19 +44,23 @@ def ranking(strengths: np.ndarray) -> list[int]:
 
 def engineer(rows: Rows, params: FeatureParams) -> list[Encoded]:
     """The useful ones among arithmetic on the leading numbers, and encodings of repeated values and pairs."""
-    sample = rows.sample(SCOUTED_ROWS)
-    base, leading = _leading_inputs(sample)
+    # A long table can fill encodings of many values, and more pairs, which its sample alone would not show.
+    is_long = len(rows) > LONG_TABLE
+    encoded, crossed = rows.sample(_ENCODED_ROWS if is_long else SCOUTED_ROWS), 12 if is_long else 7
+    scouted = encoded.sample_positions(SCOUTED_ROWS) if is_long else np.arange(len(encoded))
+    sample = encoded.take(scouted)
+    base, leading = _leading_inputs(encoded, scouted)
     numbers = [index for index in leading if rows.coder.inputs[index].kind == "number"][:_LEADING_NUMBERS]
-    distinct = {index: len(np.unique(sample.coded.values[index])) for index in leading[:30]}
-    repeated = [index for index, count in distinct.items() if count * _ROWS_PER_VALUE <= len(sample)]
+    distinct = {index: len(np.unique(encoded.coded.values[index])) for index in leading[:30]}
+    repeated = [index for index, count in distinct.items() if count * _ROWS_PER_VALUE <= len(encoded)]
     singles: list[tuple[int, ...]] = [
         (index,) for index in repeated if index in numbers and distinct[index] > 4
     ]
     encodings = [(count_encode, inputs) for inputs in singles]
-    encodings += [(target_encode, key) for key in [*singles, *combinations(repeated[:_LEADING_CROSSED], 2)]]
+    encodings += [(target_encode, key) for key in [*singles, *combinations(repeated[:crossed], 2)]]
     arithmetic = Arithmetic.of_pairs(numbers if params.polynomial.degree > 1 else [])
 
-    candidates = [encode(sample, inputs)[1] for encode, inputs in encodings]
+    candidates = [encode(encoded, inputs)[1][:, scouted] for encode, inputs in encodings]
     candidates += list(arithmetic.apply(sample.coded)[:, None])
     shares = gains(np.concatenate([base, *candidates]), sample)[len(base) :]
     owners = np.repeat(np.arange(len(candidates)), [len(candidate) for candidate in candidates])
@@ -69,15 +74,17 @@ def engineer(rows: Rows, params: FeatureParams) -> list[Encoded]:
     return [(terms, terms.apply(rows.coded)), *(encode(rows, inputs) for encode, inputs in chosen)]
 
 
-def _leading_inputs(rows: Rows) -> tuple[np.ndarray, list[int]]:
+def _leading_inputs(rows: Rows, scouted: np.ndarray) -> tuple[np.ndarray, list[int]]:
     """Features for the strongest inputs, and those of the inputs that features may be derived from."""
     inputs = rows.coder.inputs
     lines = [
-        rows.coded.values[index : index + 1] if item.kind == "number" else target_encode(rows, (index,))[1]
+        (rows.coded.values[[index]] if item.kind == "number" else target_encode(rows, (index,))[1])[
+            :, scouted
+        ]
         for index, item in enumerate(inputs)
     ]
     owners = np.repeat(np.arange(len(inputs)), [len(line) for line in lines])
-    order = ranking(np.bincount(owners, gains(np.concatenate(lines), rows)))[:100]
+    order = ranking(np.bincount(owners, gains(np.concatenate(lines), rows.take(scouted))))[:100]
     varied = [index for index in order if len(np.unique(rows.coded.values[index])) > 1]
     free = [index for index in varied if inputs[index].kind != "text" and not inputs[index].monotone]
     return np.concatenate([lines[index] for index in order]), free

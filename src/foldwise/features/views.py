@@ -163,7 +163,8 @@ def estimate_work(view: str, rows: int, width: int, outputs: int) -> float:
     """About the seconds that a view takes on one fold, whose plain features are `width` in number."""
     scouted = 8e-8 * min(rows, scouting.SCOUTED_ROWS) * min(outputs, 4)  # for each feature
     if view == "engineered":
-        return scouted * (2 * width + 30 * min(width, 6) + 30 * min(outputs, 8)) + 1.5e-6 * rows
+        encoding = 1.5e-6 * rows + 4e-6 * min(rows, 200_000) * (rows > scouting.LONG_TABLE)
+        return scouted * (2 * width + 30 * min(width, 6) + 30 * min(outputs, 8)) + encoding
     return scouted * width + neighbour_work(rows) if view == "neighbours" else 0
 
 
