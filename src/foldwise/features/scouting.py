@@ -15,7 +15,7 @@ from foldwise.features.rows import Rows
 
 SCOUTED_ROWS = 12_000
 LONG_TABLE = 30_000
-_ENCODED_ROWS = 200_000
+ENCODED_ROWS = 200_000
 _LEADING_NUMBERS = 10
 _ROWS_PER_VALUE = 5  # from which a column's values count as repeated
 
@@ -46,7 +46,7 @@ def engineer(rows: Rows, params: FeatureParams) -> list[Encoded]:
     """The useful ones among arithmetic on the leading numbers, and encodings of repeated values and pairs."""
     # A long table can fill encodings of many values, and more pairs, which its sample alone would not show.
     is_long = len(rows) > LONG_TABLE
-    encoded, crossed = rows.sample(_ENCODED_ROWS if is_long else SCOUTED_ROWS), 12 if is_long else 7
+    encoded, crossed = rows.sample(ENCODED_ROWS if is_long else SCOUTED_ROWS), 12 if is_long else 7
     scouted = encoded.sample_positions(SCOUTED_ROWS) if is_long else np.arange(len(encoded))
     sample = encoded.take(scouted)
     base, leading = _leading_inputs(encoded, scouted)

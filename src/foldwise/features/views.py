@@ -130,8 +130,7 @@ def levels(rows: Rows, params: FeatureParams) -> Draft:
         else target_encode(rows, (index,))
         for index in rows.coder.of_kind("category")
     ]
-    texts = [index for index in rows.coder.of_kind("text") if rows.coder.inputs[index].levels]
-    return Draft.of(rows, encoded + [encode_words(rows, i) for i in texts]).narrowed().with_learned(params)
+    return Draft.of(rows, encoded + _encode_texts(rows)).narrowed().with_learned(params)
 
 
 VIEWS: dict[str, Callable[[Rows, FeatureParams], Draft]] = {
@@ -163,7 +162,7 @@ def estimate_work(view: str, rows: int, width: int, outputs: int) -> float:
     """About the seconds that a view takes on one fold, whose plain features are `width` in number."""
     scouted = 8e-8 * min(rows, scouting.SCOUTED_ROWS) * min(outputs, 4)  # for each feature
     if view == "engineered":
-        encoding = 1.5e-6 * rows + 4e-6 * min(rows, 200_000) * (rows > scouting.LONG_TABLE)
+        encoding = 1.5e-6 * rows + 4e-6 * min(rows, scouting.ENCODED_ROWS) * (rows > scouting.LONG_TABLE)
         return scouted * (2 * width + 30 * min(width, 6) + 30 * min(outputs, 8)) + encoding
     return scouted * width + neighbour_work(rows) if view == "neighbours" else 0
 
@@ -179,10 +178,14 @@ def _encode(rows: Rows, params: FeatureParams) -> list[Encoded]:
         "count": ([], categories, []),
         "target": ([], [], categories),
     }[encoding]
-    texts = [index for index in rows.coder.of_kind("text") if rows.coder.inputs[index].levels]
     return [
         one_hot(rows, flagged, _MAX_FLAGS),
         *(count_encode(rows, (index,)) for index in counted),
         *(target_encode(rows, (index,)) for index in averaged),
-        *(encode_words(rows, index) for index in texts),
+        *_encode_texts(rows),
     ]
+
+
+def _encode_texts(rows: Rows) -> list[Encoded]:
+    texts = [index for index in rows.coder.of_kind("text") if rows.coder.inputs[index].levels]
+    return [encode_words(rows, index) for index in texts]
