@@ -20,9 +20,6 @@ def load(folder: str | PathLike[str] = paths.FINAL, trusted: Iterable[str] = ())
 
     A family of your own may hold types beyond skops' safe list. Each must then be named in `trusted`.
     """
-    # Only a stage passes this very object, and it opens what its own pipeline has fitted.
-    if folder is paths.CANDIDATE:
-        return archive.load(paths.CANDIDATE, Model)
     model, needed = _read(Path(folder))
     if missing := sorted(set(needed) - set(trusted)):
         raise FoldwiseError(
@@ -32,6 +29,11 @@ def load(folder: str | PathLike[str] = paths.FINAL, trusted: Iterable[str] = ())
     return model
 
 
+def load_trusted(folder: str | PathLike[str]) -> Model:
+    """Open a model whatever types it holds, such as one that this pipeline has just fitted."""
+    return archive.load(Path(folder), Model)
+
+
 def types_to_trust(folder: str | PathLike[str]) -> list[str]:
     """What `load` will ask for."""
     return _read(Path(folder))[1]
@@ -39,7 +41,7 @@ def types_to_trust(folder: str | PathLike[str]) -> list[str]:
 
 def _read(folder: Path) -> tuple[Model, list[str]]:
     with collecting_estimators() as estimators:
-        model = archive.load(folder, Model)
+        model = load_trusted(folder)
     try:
         return model, sorted({name for estimator in estimators for name in estimator.unlisted_types()})
     except (BadZipFile, KeyError, TypeError, ValueError) as error:

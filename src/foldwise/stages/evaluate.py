@@ -7,7 +7,7 @@ from foldwise.evaluation.evaluation import evaluate, headline_metrics, plot_tabl
 from foldwise.evaluation.leaderboard import leaderboard_table
 from foldwise.features.rows import TrainingSet
 from foldwise.model.selection import Validation
-from foldwise.model.storage import load
+from foldwise.model.storage import load_trusted
 from foldwise.stages.stamps import stage_params
 from foldwise.table.plan import Plan
 from foldwise.table.table import load_table
@@ -18,7 +18,8 @@ def run() -> None:
     params, _ = stage_params()
     found, predictions = evaluate(
         load_table(), archive.load(paths.PLAN, Plan), archive.load(paths.TRAINING_SET, TrainingSet),
-        load_searches(params), load(paths.CANDIDATE), archive.load(paths.VALIDATION, Validation), params,
+        load_searches(params), load_trusted(paths.CANDIDATE), archive.load(paths.VALIDATION, Validation),
+        params,
     )  # fmt: skip
     with atomic(paths.PREDICTIONS) as partial:
         predictions.to_parquet(partial, index=False)

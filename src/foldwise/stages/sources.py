@@ -3,8 +3,9 @@
 import hashlib
 import re
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+
+from foldwise.core.versions import installed_versions
 
 _SOURCE = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^ *(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
@@ -17,7 +18,7 @@ _LIBRARIES = {
 }  # fmt: skip
 
 
-def describe_code(modules: list[str]) -> dict[str, str | None]:
+def describe_code(modules: list[str]) -> dict[str, str]:
     """A hash of every file of ours that the modules import, and the versions of the libraries that matter."""
     found, waiting = set(), list(modules)
     while waiting:
@@ -28,7 +29,7 @@ def describe_code(modules: list[str]) -> dict[str, str | None]:
     source = hashlib.sha256(b"".join(_read(module)[0] for module in sorted(found))).hexdigest()
     tops = {module.partition(".")[0] for module in found}
     libraries = [name for top in sorted(tops & _LIBRARIES.keys()) for name in _LIBRARIES[top]]
-    return {"source": source} | {name: _version(name) for name in libraries if _version(name)}
+    return {"source": source} | installed_versions(libraries)
 
 
 @cache
@@ -44,11 +45,3 @@ def _read(module: str) -> tuple[bytes, list[str]]:
     templates = sorted((path.parent / "templates").rglob("*.*")) if "templates" in text else []
     content = "".join([text, *(template.read_text(encoding="utf-8") for template in templates)])
     return hashlib.sha256(content.encode()).digest(), imports
-
-
-@cache
-def _version(library: str) -> str | None:
-    try:
-        return version(library)
-    except PackageNotFoundError:
-        return None

@@ -8,7 +8,7 @@ from mlflow.exceptions import MlflowException
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.model.model import Model
-from foldwise.model.storage import load, types_to_trust
+from foldwise.model.storage import load_trusted
 
 
 class ServedModel:
@@ -44,4 +44,4 @@ def _unwrapped(cell: Any) -> Any:
 
 def _load_pyfunc(folder: str) -> ServedModel:
     # MLflow runs whatever code a model's folder names, so whoever loads one has chosen to trust it.
-    return ServedModel(load(folder, types_to_trust(folder)))
+    return ServedModel(load_trusted(folder))

@@ -1,12 +1,11 @@
 """What must be the same on two machines for them to fit the same model."""
 
 import hashlib
-from contextlib import suppress
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import foldwise
+from foldwise.core.versions import installed_versions
 
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu", "catboost")
 _FITTING_CODE = ("booster", "core", "families", "features", "tuning")
@@ -18,11 +17,7 @@ def describe_installation() -> dict[str, str]:
     package = Path(foldwise.__file__).parent
     files = sorted(file for folder in _FITTING_CODE for file in (package / folder).rglob("*.py"))
     source = hashlib.sha256("".join(file.read_text(encoding="utf-8") for file in files).encode())
-    versions = {"foldwise": f"{foldwise.__version__}+{source.hexdigest()[:8]}"}
-    for name in _LIBRARIES:
-        with suppress(PackageNotFoundError):
-            versions[name] = version(name)
-    return versions
+    return {"foldwise": f"{foldwise.__version__}+{source.hexdigest()[:8]}"} | installed_versions(_LIBRARIES)
 
 
 def differences(theirs: dict[str, str], ours: dict[str, str]) -> str:
