@@ -1,4 +1,4 @@
-"""The accuracy benchmark's tables and chart, in docs/."""
+"""The tables and the chart of docs/benchmarks.md."""
 
 import re
 from pathlib import Path
@@ -23,15 +23,16 @@ def publish(path: Path, known: Path | None) -> None:
     results = pd.read_csv(path)
     if known is not None:
         results = pd.concat([results, pd.read_csv(known).rename(columns={"peer": "learner"})])
+    fill("long", _against_long_budgets(results))
     results = results[results.learner.isin(list(NAMES)) & (results.budget <= BUDGET)]
     results = results.drop_duplicates(["table", "learner"]).set_index(["table", "learner"])
     loss, wall = results.loss.unstack(), results.wall.unstack()
     best = loss.drop(columns=list(EFFORTS), errors="ignore").min(axis=1)
     ratios = loss.div(best, axis=0)[[learner for learner in NAMES if learner in loss]]
-    _fill("summary", _summary(ratios, wall))
-    _fill("tables", _by_table(ratios, wall, best))
-    _fill("latency", _latency(results))
-    _fill("checks", _checks(results.xs("standard", level="learner")))
+    fill("summary", _summary(ratios, wall))
+    fill("tables", _by_table(ratios, wall, best))
+    fill("latency", _latency(results))
+    fill("checks", _checks(results.xs("standard", level="learner")))
     _draw(ratios, wall)
 
 
@@ -60,6 +61,16 @@ def _by_table(ratios: pd.DataFrame, wall: pd.DataFrame, best: pd.Series) -> pd.D
     return cells.rename_axis("Table").reset_index()
 
 
+def _against_long_budgets(results: pd.DataFrame) -> pd.DataFrame:
+    peers = results[(results.learner == "autogluon_best") & (results.budget > BUDGET)].set_index("table")
+    columns = {"AutoGluon's loss": peers.loss.map("{:.6g}".format) + peers.wall.map(" ({:,.0f} s)".format)}
+    for effort in ("standard", "thorough"):
+        ours = results[results.learner == effort].set_index("table").reindex(peers.index)
+        ratios = ours.loss / peers.loss
+        columns[NAMES[effort]] = ratios.map("{:.3f}".format) + ours.wall.map(" ({:.0f} s)".format)
+    return pd.DataFrame(columns).rename_axis("Table").reset_index()
+
+
 def _latency(results: pd.DataFrame) -> pd.DataFrame:
     columns = {}
     for column, title in (("batch_ms", "10,000 rows"), ("row_ms", "One row")):
@@ -86,7 +97,7 @@ def _checks(ours: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["", "Tables", "Geometric mean", "Lowest", "Highest"])
 
 
-def _fill(name: str, frame: pd.DataFrame) -> None:
+def fill(name: str, frame: pd.DataFrame) -> None:
     page = DOCS / "benchmarks.md"
     block = re.compile(f"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
     page.write_text(block.sub(lambda _: markdown(frame) + "\n", page.read_text(), count=1))

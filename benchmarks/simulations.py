@@ -1,202 +1,57 @@
-"""Checks foldwise's statistical claims on data with a known truth, and prints the results as Markdown.
+"""Checks foldwise's statistical claims on data with a known truth, and publishes the results in docs/.
 
 python benchmarks/simulations.py [--runs 1000] [--only bootstrap calibration intervals drift noise]
 """
 
 import argparse
-import io
-import tempfile
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import chdir, redirect_stdout
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from ruamel.yaml import YAML
+import studies
+from publishing import fill, markdown
+from studies import classes, numbers, swinging_classes, swinging_numbers
 
-from foldwise.core import archive, paths
-from foldwise.core.metrics import score, scores
-from foldwise.core.seeds import generator
-from foldwise.core.task import Task
-from foldwise.evaluation.bootstrap import intervals, paired_difference
-from foldwise.evaluation.drift import DriftMeter
-from foldwise.model.calibration import choose_calibration, fit_calibrator
-from foldwise.model.intervals import fit_intervals
-from foldwise.model.profile import profile_columns
-from foldwise.model.selection import Validation
-from foldwise.stages import check, ingest, split, train, tune
-from foldwise.table.schema import Column
-
-Rng = np.random.Generator
-Draw = tuple[Task, np.ndarray, np.ndarray, np.ndarray]  # task, target, prediction, units
-Source = Callable[[Rng, int], Draw]
 Line = dict[str, object]
 
-REGRESSION = Task("regression", metric="rmse")
-POPULATION = 400_000
+RUNS = 1000
 DEFAULT_FAMILIES = ("linear", "forest", "booster", "lightgbm", "xgboost")
-
-
-def softmax(raw: np.ndarray) -> np.ndarray:
-    mass = np.exp(raw - raw.max(axis=1, keepdims=True))
-    return mass / mass.sum(axis=1, keepdims=True)
-
-
-def classes(rng: Rng, rows: int, count: int = 2, lead: float = 0.0, group: int = 1) -> Draw:
-    """Calibrated probabilities. `lead` favours the first class, and a group's rows are copies."""
-    raw = 1.2 * rng.normal(size=(rows // group, count))
-    raw[:, 0] += lead
-    y = (raw + rng.gumbel(size=raw.shape)).argmax(axis=1).astype(np.float64)
-    units = np.arange(len(y)).repeat(group)
-    task = Task("binary" if count == 2 else "multiclass", tuple(range(count)))
-    return task, y[units], softmax(raw)[units], units
-
-
-def numbers(rng: Rng, rows: int, skew: float = 0.0) -> Draw:
-    """Normal errors, or with `skew` log-normal ones that grow with the prediction."""
-    signal, noise = rng.normal(size=(2, rows))
-    prediction = np.exp(skew * signal) if skew else signal
-    y = prediction * np.exp(skew * noise - skew**2 / 2) if skew else prediction + noise
-    return REGRESSION, y, prediction[:, None], np.arange(rows)
-
-
-def bootstrap_coverage(source: Source, rows: int, runs: int) -> dict[str, float]:
-    """The share of runs whose interval holds the metric's value on the whole population."""
-    rng = generator("bootstrap coverage")
-    truth = scores(*source(rng, POPULATION)[:3])
-    covered: dict[str, list[bool]] = {name: [] for name in truth}
-    for run in range(runs):
-        task, y, prediction, units = source(rng, rows)
-        for name, estimate in intervals(task, y, prediction, None, units, 0.5, run).items():
-            covered[name].append(estimate.low <= truth[name] <= estimate.high)
-    return {name: float(np.mean(hits)) for name, hits in covered.items()}
-
-
-def paired_coverage(name: str, rows: int, runs: int) -> float:
-    """The share of runs in which two equally good models cannot be told apart."""
-    rng = generator("paired coverage")
-    covered = []
-    for run in range(runs):
-        task, y, p, units = classes(rng, rows)
-        first, second = (softmax(np.log(p) + 0.5 * rng.normal(size=p.shape)) for _ in range(2))
-        estimate = paired_difference(name, task, y, first, second, None, units, run)
-        covered.append(estimate.low <= 0 <= estimate.high)
-    return float(np.mean(covered))
-
-
-DISTORTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "calibrated": lambda p: p,
-    "slightly over-confident": lambda p: softmax(1.15 * np.log(p)),
-    "under-confident": lambda p: softmax(0.5 * np.log(p)),
-    "biased to one class": lambda p: softmax(np.log(p) + np.eye(p.shape[1])[0]),
-    "bent": lambda p: softmax(np.log(p) + 8 * np.maximum(p - 0.8, 0) ** 0.5),
-}
-
-
-def calibration_outcome(
-    distortion: str, count: int, rows: int, runs: int
-) -> tuple[Counter[str], float, float]:
-    """The methods chosen, and the log loss on new rows before and after, relative to the truth's."""
-    rng, distort = generator("calibration outcome"), DISTORTIONS[distortion]
-    task, new_y, truth, _ = classes(rng, 20_000, count)
-    stated, chosen, after = distort(truth), Counter[str](), []
-    for _ in range(runs):
-        _, y, p, _ = classes(rng, rows, count)
-        method, _ = choose_calibration(task, y, distort(p), None, np.arange(rows) % 5)
-        chosen[method] += 1
-        after.append(
-            score("log_loss", task, new_y, fit_calibrator(method, task, y, distort(p)).apply(stated))
-        )
-    best = score("log_loss", task, new_y, truth)
-    return chosen, score("log_loss", task, new_y, stated) / best - 1, float(np.mean(after)) / best - 1
-
-
-def interval_coverage(skew: float, power: float, rows: int, runs: int) -> np.ndarray:
-    """Coverage at 0.9 as (runs, quarters of the prediction). The spread is |prediction| ** power."""
-    rng = generator("interval coverage")
-    quarters = []
-    for _ in range(runs):
-        _, y, prediction, _ = numbers(rng, rows + 10_000, skew)
-        values, spread = prediction[:, 0], np.abs(prediction[:, 0]) ** power
-        fitted = fit_intervals(y[:rows], values[:rows], spread[:rows], None, 0.9)
-        new = rows + np.argsort(values[rows:])
-        lower, upper = fitted.bounds(values[new], spread[new])
-        quarters.append(((lower <= y[new]) & (y[new] <= upper)).reshape(4, -1).mean(axis=1))
-    return np.array(quarters)
-
-
-def mixed_table(rng: Rng, rows: int, extra: int = 0, shift: float = 0.0) -> pd.DataFrame:
-    """Columns of every kind. `shift` moves one of them by that many standard deviations."""
-    columns = {
-        "normal": rng.normal(size=rows) + shift,
-        "mostly_zero": np.where(rng.random(rows) < 0.9, 0, rng.lognormal(size=rows)),
-        "gappy": np.where(rng.random(rows) < 0.05, np.nan, rng.poisson(2, rows)),
-        "flag": pd.array(rng.random(rows) < 0.02, "boolean"),
-        "region": pd.array(rng.zipf(1.5, rows), "str"),
-        "shop": pd.array(rng.integers(150, size=rows), "str"),
-        "day": np.datetime64("2024-01-01", "us") + rng.integers(365, size=rows) * np.timedelta64(1, "D"),
-    }
-    return pd.DataFrame(columns | {f"x{index}": rng.normal(size=rows) for index in range(extra)})
-
-
-def columns_of(frame: pd.DataFrame) -> list[Column]:
-    kinds = {"f": "number", "b": "boolean", "M": "date", "O": "category"}
-    return [Column(name, kinds[dtype.kind]) for name, dtype in frame.dtypes.items()]
-
-
-def drift_alarms(training: int, rows: int, extra: int, shift: float, runs: int) -> int:
-    rng = generator("drift alarms")
-    alarms = 0
-    for _ in range(runs):
-        old, new = mixed_table(rng, training, extra), mixed_table(rng, rows, extra, shift)
-        meter = DriftMeter(profile_columns(old, columns_of(old), rng.random((training, 1))))
-        meter.add(new, rng.random((rows, 1)))
-        alarms += meter.result().alarm
-    return alarms
-
-
-def noise_auc(run: int, rows: int, columns: int, sections: dict[str, dict]) -> float:
-    """The reported `cv` ROC AUC of a whole search on a coin toss, with a category of three rows a level."""
-    rng = generator("noise", run)
-    frame = pd.DataFrame(rng.normal(size=(rows, columns))).add_prefix("x")
-    frame["shop"] = [f"shop{number}" for number in rng.integers(rows // 3, size=rows)]
-    frame["y"] = rng.integers(2, size=rows)
-    with tempfile.TemporaryDirectory() as folder, chdir(folder), redirect_stdout(io.StringIO()):
-        frame.to_csv("noise.csv", index=False)
-        YAML().dump({"data": {"path": "noise.csv", "target": "y"}} | sections, Path("params.yaml"))
-        for stage in (check, ingest, split):
-            stage.run()
-        for family in sections["families"]:
-            tune.run(family)
-        train.run()
-        return archive.load(paths.VALIDATION, Validation).scores["roc_auc"]
+BOOTSTRAP_CASES = [  # title, source, rows, whether split.time is set
+    ("two classes", classes, 200, False),
+    ("two classes", classes, 1000, False),
+    ("6% positives", partial(classes, lead=3.8), 500, False),
+    ("groups of 10 copies", partial(classes, group=10), 1000, False),
+    ("five classes", partial(classes, count=5), 300, False),
+    ("thirty classes", partial(classes, count=30), 300, False),
+    ("normal errors", numbers, 200, False),
+    ("log-normal errors", partial(numbers, skew=0.4), 300, False),
+    ("very skewed errors", partial(numbers, skew=0.6), 300, False),
+    ("`split.time`, independent errors", numbers, 1500, True),
+    ("`split.time`, errors that last for days", swinging_numbers, 1500, True),
+    ("`split.time`, two classes with good and bad days", swinging_classes, 1500, True),
+]
 
 
 def bootstrap_lines(runs: int) -> Iterator[Line]:
-    cases: list[tuple[str, Source, int]] = [
-        ("two classes", classes, 200),
-        ("two classes", classes, 1000),
-        ("6% positives", partial(classes, lead=3.8), 500),
-        ("groups of 10 copies", partial(classes, group=10), 1000),
-        ("five classes", partial(classes, count=5), 300),
-        ("thirty classes", partial(classes, count=30), 300),
-        ("normal errors", numbers, 200),
-        ("log-normal errors", partial(numbers, skew=0.4), 300),
-        ("very skewed errors", partial(numbers, skew=0.6), 300),
-    ]
-    for title, source, rows in cases:
-        coverage = bootstrap_coverage(source, rows, runs)
-        yield {"Data": title, "Rows": rows} | {name: f"{share:.1%}" for name, share in coverage.items()}
-    paired = {name: f"{paired_coverage(name, 300, runs):.1%}" for name in ("log_loss", "roc_auc", "accuracy")}
-    yield {"Data": "difference of two equal models", "Rows": 300} | paired
+    for title, source, rows, by_time in BOOTSTRAP_CASES:
+        yield _coverage_line(title, rows, studies.bootstrap_coverage(source, rows, runs, by_time))
+    paired = {name: studies.paired_coverage(name, 300, runs) for name in ("log_loss", "roc_auc", "accuracy")}
+    yield _coverage_line("two equal models' difference", 300, paired)
+    paired = {"rmse": studies.swinging_paired_coverage(1500, runs, by_time=True)}
+    yield _coverage_line("the same with `split.time`, each off for days", 1500, paired)
+
+
+def _coverage_line(title: str, rows: int, coverage: dict[str, float]) -> Line:
+    ends = {"Lowest": min(coverage, key=coverage.get), "Highest": max(coverage, key=coverage.get)}
+    cells = {end: f"{coverage[name]:.1%} `{name}`" for end, name in ends.items()}
+    return {"Data": title, "Rows": rows, "Metrics": len(coverage)} | cells
 
 
 def calibration_lines(runs: int) -> Iterator[Line]:
     for count in (2, 5):
-        for distortion in DISTORTIONS:
-            chosen, before, after = calibration_outcome(distortion, count, 3000, max(runs // 10, 1))
+        for distortion in studies.DISTORTIONS:
+            chosen, before, after = studies.calibration_outcome(distortion, count, 3000, max(runs // 10, 1))
             yield {
                 "Model": distortion,
                 "Classes": count,
@@ -209,7 +64,7 @@ def calibration_lines(runs: int) -> Iterator[Line]:
 def interval_lines(runs: int) -> Iterator[Line]:
     for title, skew, power in [("normal", 0, 0), ("log-normal", 0.7, 1), ("log-normal, flat spread", 0.7, 0)]:
         for rows in (300, 1000, 10_000):
-            quarters = interval_coverage(skew, power, rows, max(runs // 5, 1))
+            quarters = studies.interval_coverage(skew, power, rows, max(runs // 5, 1))
             low, high = np.quantile(quarters.mean(axis=1), [0.05, 0.95])
             yield {
                 "Errors": title,
@@ -235,15 +90,15 @@ def drift_lines(runs: int) -> Iterator[Line]:
             "New rows": rows,
             "Columns": 7 + extra,
             "Runs": count,
-            "False alarms": drift_alarms(training, rows, extra, 0.0, count),
-            "Alarms when one column moves by 1 SD": drift_alarms(training, rows, extra, 1.0, count),
+            "False alarms": studies.drift_alarms(training, rows, extra, 0.0, count),
+            "Alarms when one column moves by 1 SD": studies.drift_alarms(training, rows, extra, 1.0, count),
         }
 
 
 def noise_lines(runs: int) -> Iterator[Line]:
     for metric in ("log_loss", "roc_auc"):
         sections = {"families": {name: {} for name in DEFAULT_FAMILIES}, "search": {"metric": metric}}
-        reported = [noise_auc(run, 600, 40, sections) for run in range(max(runs // 50, 1))]
+        reported = [studies.noise_auc(run, 600, 40, sections) for run in range(max(runs // 50, 1))]
         yield {
             "search.metric": metric,
             "Runs": len(reported),
@@ -253,28 +108,24 @@ def noise_lines(runs: int) -> Iterator[Line]:
 
 
 STUDIES = {
-    "bootstrap": ("Coverage of 95% bootstrap intervals", bootstrap_lines),
-    "calibration": ("Calibration chosen on 3,000 rows", calibration_lines),
-    "intervals": ("Coverage of 90% prediction intervals", interval_lines),
-    "drift": ("Drift alarms", drift_lines),
-    "noise": ("A default search on pure noise: 600 rows, 40 numbers and 200 levels", noise_lines),
+    "bootstrap": bootstrap_lines,
+    "calibration": calibration_lines,
+    "intervals": interval_lines,
+    "drift": drift_lines,
+    "noise": noise_lines,
 }
-
-
-def markdown(lines: list[Line]) -> str:
-    header = list(dict.fromkeys(key for line in lines for key in line))
-    rows = [header, ["---"] * len(header), *([str(line.get(key, "")) for key in header] for line in lines)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000, help="slow studies take a share of these")
+    parser.add_argument("--runs", type=int, default=RUNS, help="with fewer, nothing is published")
     parser.add_argument("--only", nargs="+", choices=STUDIES, default=list(STUDIES))
-    arguments = parser.parse_args()
-    for name in arguments.only:
-        title, study = STUDIES[name]
-        print(f"## {title}\n\n{markdown(list(study(arguments.runs)))}\n", flush=True)
+    options = parser.parse_args()
+    for name in options.only:
+        table = pd.DataFrame(STUDIES[name](options.runs))
+        print(f"{markdown(table)}\n", flush=True)
+        if options.runs >= RUNS:
+            fill(name, table)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -108,3 +109,23 @@ def test_natural_repeats_do_not_hide_new_rows(tmp_path):
     model = Project.bare(tmp_path, make_frame(rows=800)[columns], LINEAR).train().model
     make_frame(seed=1)[columns].to_csv(tmp_path / "fresh.csv", index=False)
     assert compare(model, model, tmp_path / "fresh.csv").rows == 400
+
+
+@pytest.mark.parametrize("file", [None, "fresh.csv"])
+def test_a_few_lucky_weeks_are_not_a_clear_gain(tmp_path, file, monkeypatch):
+    def days(start, seed):
+        frame = make_frame("regression", 1500, seed)
+        return frame.assign(day=start + np.arange(1500) // 10)
+
+    changes = LINEAR | {"split.time": "day", "split.test_from": 150, "data.ignore": ["day"]}
+    later = days(150, 1)
+    later["y"] += np.repeat([10, -10, 10, 10, -10], 300)
+    high, low = (
+        Project.bare(tmp_path / str(shift), pd.concat([days(0, 0).eval(f"y = y + {shift}"), later]), changes)
+        for shift in (2, -2)
+    )
+    later.sample(frac=1, random_state=0).to_csv(high.folder / "fresh.csv", index=False)
+    models = high.train().model, low.train().model
+    monkeypatch.chdir(high.folder)
+    assert "not clearly different" in str(compare(*models, file and Path(file), "day"))
+    assert "clearly better" in str(compare(*models, Path("fresh.csv")))

@@ -5,10 +5,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.simulations import REGRESSION, bootstrap_coverage, classes, numbers
+from benchmarks.studies import (
+    REGRESSION,
+    bootstrap_coverage,
+    classes,
+    numbers,
+    swinging_numbers,
+    swinging_paired_coverage,
+)
 from foldwise.core.metrics import scores
 from foldwise.core.task import Task
-from foldwise.evaluation import bootstrap
+from foldwise.evaluation import bootstrap, sampling
 from foldwise.evaluation.bootstrap import intervals, paired_difference
 
 
@@ -22,6 +29,11 @@ def test_intervals_cover_the_truth(source, monkeypatch):
     monkeypatch.setattr(bootstrap, "_MOST_RESAMPLES", 50)
     coverage = bootstrap_coverage(source, rows=200, runs=300)
     assert all(0.92 <= share <= 0.98 for share in coverage.values()), coverage
+
+
+def test_intervals_cover_the_truth_when_a_few_errors_make_most_of_the_loss(monkeypatch):
+    monkeypatch.setattr(bootstrap, "_STUDENTISED_RESAMPLES", 399)
+    assert 0.92 <= bootstrap_coverage(partial(numbers, skew=0.6), rows=300, runs=500)["rmse"] <= 0.98
 
 
 @pytest.mark.parametrize("hits", [140, 197, 200])
@@ -50,7 +62,7 @@ def test_shortcuts_for_large_tables_keep_the_width(monkeypatch):
     task, y, p, _ = classes(np.random.default_rng(0), 2000)
     full = intervals(task, y, p, None, None, 0.5, 0)
     monkeypatch.setattr(bootstrap, "_MOST_CELLS", 500)
-    monkeypatch.setattr(bootstrap, "_MOST_BUNDLES", 500)
+    monkeypatch.setattr(sampling, "_MOST_BUNDLES", 500)
     for name, estimate in intervals(task, y, p, None, None, 0.5, 0).items():
         assert width(estimate) == pytest.approx(width(full[name]), rel=0.25)
 
@@ -84,3 +96,23 @@ def test_each_model_is_judged_at_its_own_threshold():
     task, y, p, units = classes(np.random.default_rng(0), 500)
     assert width(paired_difference("f1", task, y, p, p, None, units, 0)) == 0
     assert paired_difference("f1", task, y, p, p, None, units, 0, (0.95, 0.5)).high < 0
+
+
+def test_errors_that_last_for_days_need_the_times(monkeypatch):
+    monkeypatch.setattr(bootstrap, "_STUDENTISED_RESAMPLES", 399)
+    assert bootstrap_coverage(swinging_numbers, 1500, runs=50)["rmse"] < 0.8
+    assert 0.92 <= bootstrap_coverage(swinging_numbers, 1500, runs=1000, by_time=True)["rmse"] <= 0.98
+
+
+def test_equal_models_that_are_off_for_days_are_not_told_apart(monkeypatch):
+    monkeypatch.setattr(bootstrap, "_MOST_RESAMPLES", 50)
+    assert swinging_paired_coverage(1500, runs=100, by_time=False) < 0.8
+    assert 0.92 <= swinging_paired_coverage(1500, runs=400, by_time=True) <= 0.98
+
+
+def test_a_single_time_gives_the_width_of_independent_rows_however_they_are_sorted():
+    task, y, p, _ = classes(np.random.default_rng(0), 3000)
+    order = np.argsort(p[np.arange(3000), y.astype(int)])
+    plain = intervals(task, y, p, None, None, 0.5, 0)
+    for name, estimate in intervals(task, y[order], p[order], None, None, 0.5, 0, np.zeros(3000)).items():
+        assert 0.6 < width(estimate) / width(plain[name]) < 1.8

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.simulations import columns_of, drift_alarms, mixed_table
+from benchmarks.studies import columns_of, drift_alarms, mixed_table
 from foldwise.core import archive
 from foldwise.evaluation.drift import DriftMeter
 from foldwise.model.profile import RARE_LEVEL, Profile, profile_columns

@@ -203,3 +203,15 @@ def test_a_better_column_is_a_warning(task, tmp_path):
 def test_a_column_that_is_no_score_is_refused(tmp_path):
     with pytest.raises(FoldwiseError, match=r"evaluate\.baseline names 'colour', which must hold scores"):
         Project.bare(tmp_path, make_frame(), LINEAR | {"evaluate.baseline": "colour"}).run("split")
+
+
+def test_with_time_the_interval_allows_for_good_and_bad_weeks(tmp_path):
+    frame = make_frame("regression", 3000).assign(day=np.arange(3000) // 10)
+    frame.loc[2400:, "y"] += np.repeat([0, 20, 0, 20], 150)
+    changes = {"families": {"linear": {"trials": 1}}, "data.ignore": ["day"]}
+    widths = []
+    for split in ({"time": "day"}, {"shuffle": False}):
+        project = Project.bare(tmp_path / str(len(widths)), frame, changes | {"split": split})
+        estimate = project.run("evaluate").json("reports/evaluation.json")["estimates"]["mae"]
+        widths.append(estimate["high"] - estimate["low"])
+    assert widths[0] > 3 * widths[1]

@@ -5,7 +5,7 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from benchmarks.simulations import DISTORTIONS, calibration_outcome, classes, softmax
+from benchmarks.studies import DISTORTIONS, calibration_outcome, classes, softmax
 from foldwise.core import archive
 from foldwise.core.task import Task
 from foldwise.model.calibration import Calibrator, choose_calibration, fit_calibrator

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.simulations import interval_coverage
+from benchmarks.studies import interval_coverage
 from foldwise.model.intervals import fit_intervals
 
 RNG = np.random.default_rng(0)

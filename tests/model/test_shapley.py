@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.simulations import mixed_table
+from benchmarks.studies import mixed_table
 from foldwise.model import shapley
 from foldwise.model.shapley import shapley_values
 

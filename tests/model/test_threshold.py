@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.simulations import classes
+from benchmarks.studies import classes
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.metrics import score
 from foldwise.core.params import ModelParams

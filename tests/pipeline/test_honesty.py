@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import accuracy_score, log_loss, mean_squared_error, roc_auc_score
 
-from benchmarks.simulations import noise_auc
+from benchmarks.studies import noise_auc
 from tests.projects import Project, make_frame
 
 MEMORISER = {"forest": {"trials": 1, "space": {"n_estimators": 20, "min_samples_leaf": 1}}}

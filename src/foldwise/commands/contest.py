@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from foldwise.core import archive, metrics, paths
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.wording import number
 from foldwise.evaluation.bootstrap import Estimate, paired_difference
+from foldwise.features.rows import pick
 from foldwise.model.fingerprints import fingerprints
 from foldwise.model.model import Model
 from foldwise.table.conform import conform
@@ -23,6 +25,15 @@ from foldwise.table.units import find_units
 _FEWEST_ROWS = 10
 _NATURAL_REPEATS = 5  # training rows for each distinct row
 _ANYWAY = "`foldwise promote --version N` promotes with no comparison."
+
+
+class _Rows(NamedTuple):
+    """The rows as each model types them, and how they are resampled."""
+
+    ours: pd.DataFrame
+    theirs: pd.DataFrame
+    units: np.ndarray
+    times: np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -54,11 +65,11 @@ class Verdict:
         )
 
 
-def compare(current: Model, champion: Model, file: Path | None) -> Verdict:
+def compare(current: Model, champion: Model, file: Path | None, time: str | None = None) -> Verdict:
     """By the current model's metric and weights, on the file's rows or else on the test rows."""
     classes = _shared_classes(current, champion)
-    ours, theirs, units = (
-        _test_rows(current, champion) if file is None else _file_rows(file, current, champion)
+    ours, theirs, units, times = (
+        _test_rows(current, champion) if file is None else _file_rows(file, current, champion, time)
     )
     rows, y, weight, _ = known_outcomes(ours, replace(current.schema, classes=classes))
     is_new = ~(_has_seen(current, ours, file) | _has_seen(champion, theirs, file))[rows]
@@ -75,7 +86,8 @@ def compare(current: Model, champion: Model, file: Path | None) -> Verdict:
         _predict(champion, theirs.iloc[rows], classes),
     )
     thresholds = current.finish.threshold, champion.finish.threshold
-    gain = paired_difference(task.metric, task, y, first, second, weight, units[rows], 0, thresholds)
+    units, times = units[rows], pick(times, rows)
+    gain = paired_difference(task.metric, task, y, first, second, weight, units, 0, thresholds, times)
     if math.isnan(gain.high):
         raise FoldwiseError(
             f"These rows cannot compare the models by {task.metric}: they hold one class or one group. "
@@ -102,8 +114,7 @@ def _shared_classes(current: Model, champion: Model) -> tuple:
     return tuple(dict.fromkeys([*current.task.classes, *champion.task.classes]))
 
 
-def _test_rows(current: Model, champion: Model) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
-    """The rows as each model types them, and the unit that each is resampled with."""
+def _test_rows(current: Model, champion: Model) -> _Rows:
     plan = archive.load(paths.PLAN, Plan)
     frame = load_table().frame.iloc[plan.test]
     try:
@@ -112,19 +123,24 @@ def _test_rows(current: Model, champion: Model) -> tuple[pd.DataFrame, pd.DataFr
         raise FoldwiseError(
             f"The champion cannot read the test rows. {error}\nPass rows that both can read with --on FILE."
         ) from error
-    return conform(frame, current.schema).frame, theirs, plan.units[plan.test]
+    ours = conform(frame, current.schema).frame
+    return _Rows(ours, theirs, plan.units[plan.test], pick(plan.times, plan.test))
 
 
-def _file_rows(file: Path, current: Model, champion: Model) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
+def _file_rows(file: Path, current: Model, champion: Model, time: str | None) -> _Rows:
+    # Predicting skips a time column that is no feature. As a group, it is read where the file has it.
+    columns = tuple(replace(c, role="group") if c.role == "time" else c for c in current.schema.columns)
     ours, theirs = (
-        pd.concat(batch.frame for batch in read_batches(file, m.schema)) for m in (current, champion)
+        pd.concat(batch.frame for batch in read_batches(file, schema))
+        for schema in (replace(current.schema, columns=columns), champion.schema)
     )
     if current.schema.target.name not in ours:
         raise FoldwiseError(
             f"{file} lacks the target {current.schema.target.name!r}, which a comparison needs."
         )
     groups = [ours[column.name] for column in current.schema.with_role("group") if column.name in ours]
-    return ours, theirs, find_units(ours[[c.name for c in current.schema.features]], next(iter(groups), None))
+    units = find_units(ours[[c.name for c in current.schema.features]], next(iter(groups), None))
+    return _Rows(ours, theirs, units, pd.factorize(ours[time], sort=True)[0] if time in ours else None)
 
 
 def _has_seen(model: Model, typed: pd.DataFrame, file: Path | None) -> np.ndarray:

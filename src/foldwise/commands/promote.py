@@ -14,7 +14,8 @@ from foldwise.tracking.store import connect
 
 
 def run(on: Path | None, version: int | None, trusted: list[str]) -> None:
-    location = Location.of(read_params().tracking)
+    params = read_params()
+    location = Location.of(params.tracking)
     with connect(location) as client:
         registry = Registry(client, location.model_name)
 
@@ -27,7 +28,7 @@ def run(on: Path | None, version: int | None, trusted: list[str]) -> None:
         model = fetch(chosen)
         if version is None and champion not in (None, chosen):
             print(f"Comparing version {chosen}, the current model, with version {champion}, the champion.")
-            verdict = compare(model, fetch(champion), on)
+            verdict = compare(model, fetch(champion), on, params.split.time)
             print(verdict)
             if verdict.is_worse:
                 raise FoldwiseError(

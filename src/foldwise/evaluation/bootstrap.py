@@ -1,4 +1,4 @@
-"""95% intervals for scores and for their differences, from resampling whole units.
+"""95% intervals for scores and for their differences, from resampling whole units or stretches of time.
 
 Plain percentiles cover too rarely. Losses are skewed, so they get the studentised bootstrap. Rank and
 label metrics crowd against 1, so they get a Wilson interval with the bootstrap's variance.
@@ -23,13 +23,14 @@ from foldwise.core.metrics import (
 )
 from foldwise.core.seeds import generator
 from foldwise.core.task import Task
+from foldwise.evaluation.sampling import Sample
 
 _STUDENTISED_RESAMPLES = 1999
-_MOST_BUNDLES = 2000
 _FEWEST_RESAMPLES, _MOST_RESAMPLES = 50, 300
 _CELL_BUDGET = 20_000_000  # resamples x rows x classes
 _MOST_CELLS = 5_000_000  # in one resample; past this, a share of the units stands in for all
 _FEWEST_SAMPLED_UNITS = 500
+_HEAVIEST_TAIL = 0.8  # at 1, the tail would have no mean
 
 
 @stored("estimate")
@@ -42,32 +43,6 @@ class Estimate:
     high: float
 
 
-@dataclass(frozen=True)
-class _Sample:
-    """The rows that carry weight, and their units numbered from 0."""
-
-    rows: np.ndarray
-    weight: np.ndarray
-    unit: np.ndarray
-    count: int
-
-    @classmethod
-    def of(cls, weight: np.ndarray, units: np.ndarray | None) -> "_Sample":
-        rows = np.flatnonzero(weight > 0)
-        distinct, unit = np.unique(rows if units is None else units[rows], return_inverse=True)
-        return cls(rows, weight[rows], unit, len(distinct))
-
-    def bundles(self, rng: np.random.Generator) -> tuple[np.ndarray, int]:
-        """Each row's bundle, and their number. Random bundles vary as their units do, in fewer draws."""
-        count = min(self.count, _MOST_BUNDLES)
-        return (rng.permutation(self.count) % count)[self.unit], count
-
-    def thinned(self, count: int, rng: np.random.Generator) -> "_Sample":
-        unit = rng.permutation(self.count)[self.unit]
-        kept = unit < count
-        return _Sample(self.rows[kept], self.weight[kept], unit[kept], count)
-
-
 def intervals(
     task: Task,
     y: np.ndarray,
@@ -76,10 +51,11 @@ def intervals(
     units: np.ndarray | None,
     threshold: float,
     seed: int,
+    times: np.ndarray | None = None,
 ) -> dict[str, Estimate]:
     """An estimate for each metric of `scores`. Without `units`, each row is one."""
     values = scores(task, y, prediction, weight, threshold)
-    sample = _Sample.of(weights_or_ones(weight, len(y)), units)
+    sample = Sample.of(weights_or_ones(weight, len(y)), units, times)
     if sample.count < 2:
         return {name: Estimate(value, math.nan, math.nan) for name, value in values.items()}
     rng = generator(seed, "bootstrap")
@@ -109,6 +85,7 @@ def paired_difference(
     units: np.ndarray | None,
     seed: int,
     thresholds: tuple[float, float] = (0.5, 0.5),
+    times: np.ndarray | None = None,
 ) -> Estimate:
     """By how much `first` is better than `second` on the same rows. NaN if the metric is undefined."""
     sign = 1 if METRICS[name].higher_is_better else -1
@@ -116,7 +93,7 @@ def paired_difference(
         score(name, task, y, first, weight, thresholds[0])
         - score(name, task, y, second, weight, thresholds[1])
     )
-    sample = _Sample.of(weights_or_ones(weight, len(y)), units)
+    sample = Sample.of(weights_or_ones(weight, len(y)), units, times)
     if sample.count < 2 or math.isnan(value):
         return Estimate(value, math.nan, math.nan)
 
@@ -138,14 +115,14 @@ def _passes(name: str, task: Task) -> int:
 
 def _resample(
     prepare: Callable[[np.ndarray], Scorer],
-    sample: _Sample,
+    sample: Sample,
     passes: int,
     evidence: float,
     rng: np.random.Generator,
 ) -> tuple[float, float]:
     """A statistic's bias, and its standard error times Student's t."""
     affordable = sample.count * _MOST_CELLS // (passes * len(sample.rows))
-    used = sample.thinned(min(sample.count, max(affordable, _FEWEST_SAMPLED_UNITS)), rng)
+    used = sample.thinned(max(affordable, _FEWEST_SAMPLED_UNITS), rng)
     statistic = prepare(used.rows)
     resamples = int(np.clip(_CELL_BUDGET // (passes * len(used.rows)), _FEWEST_RESAMPLES, _MOST_RESAMPLES))
     bundle, count = used.bundles(rng)
@@ -154,8 +131,8 @@ def _resample(
     if len(values) < 2:
         return 0.0, math.nan
     share = used.count / sample.count
-    freedom = 1 / (1 / max(min(used.count, evidence) - 1, 1) + 1 / (len(values) - 1))
-    error = math.sqrt(values.var(ddof=1) * share * used.count / (used.count - 1))
+    freedom = 1 / (1 / max(min(count, evidence) - 1, 1) + 1 / (len(values) - 1))
+    error = math.sqrt(values.var(ddof=1) * share * count / (count - 1))
     return float(values.mean() - statistic(used.weight)) * share, _student_t(freedom) * error
 
 
@@ -169,7 +146,7 @@ def _student_t(freedom: float) -> float:
     return float(np.polyval([1.5895, 2.5558, 2.8225, 2.3723, 1.96], 1 / freedom))
 
 
-def _supporting_units(name: str, task: Task, y: np.ndarray, sample: _Sample) -> float:
+def _supporting_units(name: str, task: Task, y: np.ndarray, sample: Sample) -> float:
     """How many units the metric rests on: all of them for a mean over rows, else mostly the rare classes'."""
     if name == "accuracy" or METRICS[name].kind == "smooth":
         return sample.count
@@ -205,7 +182,7 @@ def _studentised_bounds(
     task: Task,
     y: np.ndarray,
     prediction: np.ndarray,
-    sample: _Sample,
+    sample: Sample,
     rng: np.random.Generator,
 ) -> dict[str, tuple[float, float]]:
     """Each smooth metric is a function of a ratio of two sums, so units can be added up beforehand."""
@@ -239,5 +216,12 @@ def _ratio_bounds(top: np.ndarray, bottom: np.ndarray, draws: np.ndarray) -> tup
     if len(top) < 4:  # too few distinct resamples to have tails
         pivots = np.array([-1.0, 1.0]) * _student_t(len(top) - 1) * math.sqrt(len(top) / (len(top) - 1))
     low, high = ratio * (1 - np.quantile(pivots, [0.975, 0.025]) * math.sqrt(terms[2].sum()))
-    # No resample holds a loss worse than the worst seen, so leave room for one more like it.
-    return max(float(low), 0.0), float(high + ratio * excess.max())
+    # No resample holds a loss worse than the worst seen, so leave room for one.
+    return max(float(low), 0.0), float(high + ratio * excess.max() * _overshoot(top))
+
+
+def _overshoot(losses: np.ndarray) -> float:
+    """How many times the worst loss a still worse one would be, by Hill's fit of a Pareto tail."""
+    worst = np.sort(losses)[-math.isqrt(len(losses)) - 1 :]
+    heaviness = np.log(worst[1:] / worst[0]).mean() if worst[0] > 0 else math.inf
+    return 1 / (1 - min(heaviness, _HEAVIEST_TAIL))

@@ -85,7 +85,9 @@ def plot_tables(found: Record) -> dict[str, pd.DataFrame]:
 
 
 def _estimates(part: HeldOut) -> dict[str, Estimate]:
-    found = intervals(part.task, part.y, part.prediction, part.weight, part.units, part.threshold, part.seed)
+    found = intervals(
+        part.task, part.y, part.prediction, part.weight, part.units, part.threshold, part.seed, part.times
+    )
     for name, estimate in found.items():
         if METRICS[name].kind == "label" and part.name == "cv":  # each fold has its own threshold
             value = part.score(name)

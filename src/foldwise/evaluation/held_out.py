@@ -9,6 +9,7 @@ import pandas as pd
 from foldwise.core import metrics
 from foldwise.core.task import Task
 from foldwise.evaluation.bootstrap import Estimate, paired_difference
+from foldwise.features.rows import pick
 from foldwise.features.training_set import row_weights
 from foldwise.model.model import Model
 from foldwise.model.selection import Validation
@@ -32,6 +33,11 @@ class HeldOut:
     uncalibrated: np.ndarray
     prediction: np.ndarray
     decided: np.ndarray  # class indices, which mean nothing in regression
+    table_times: np.ndarray | None  # for each row of the table, with split.time
+
+    @property
+    def times(self) -> np.ndarray | None:
+        return pick(self.table_times, self.rows)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -59,7 +65,7 @@ class HeldOut:
     ) -> Estimate:
         """By how much `first` is better than `second`."""
         return paired_difference(
-            name, self.task, self.y, first, second, self.weight, self.units, self.seed, thresholds
+            name, self.task, self.y, first, second, self.weight, self.units, self.seed, thresholds, self.times
         )
 
 
@@ -69,9 +75,9 @@ def hold_out(table: Table, plan: Plan, model: Model, validation: Validation, see
 
     def part(name: Literal["cv", "test"], rows: np.ndarray, raw: np.ndarray, final: np.ndarray) -> HeldOut:
         weight = metrics.weights_or_ones(row_weights(table, rows), len(rows))
-        decided = metrics.decide(task, final, threshold)
+        units, decided = plan.units[rows], metrics.decide(task, final, threshold)
         return HeldOut(
-            name, task, threshold, seed, rows, y[rows], weight, plan.units[rows], raw, final, decided
+            name, task, threshold, seed, rows, y[rows], weight, units, raw, final, decided, plan.times
         )
 
     cv = part("cv", plan.train[validation.rows], validation.uncalibrated, validation.prediction)
