@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import foldwise
+from foldwise.core import versions
 from foldwise.core.errors import FoldwiseError
 from foldwise.stages import sources
 from tests.projects import Project, make_frame
@@ -83,10 +84,10 @@ def test_an_upgrade_restamps_the_stages_whose_code_changed(project, package, fil
 
 def test_a_new_learner_version_retunes_only_its_family(project, monkeypatch):
     project.set({"families.lightgbm": {}})
-    version = sources._version
+    version = versions._version
 
     def upgrade():
-        monkeypatch.setattr(sources, "_version", lambda name: "99" if name == "lightgbm" else version(name))
+        monkeypatch.setattr(versions, "_version", lambda name: "99" if name == "lightgbm" else version(name))
 
     assert restamped(project, upgrade) == {"tune-lightgbm"}
 
