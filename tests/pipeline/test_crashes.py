@@ -8,7 +8,10 @@ import time
 from contextlib import contextmanager, suppress
 
 import pytest
+from dvc.schema import COMPILED_LOCKFILE_SCHEMA
+from dvc.utils import strictyaml
 
+from foldwise.stages.lock_guard import is_cut_short
 from tests.projects import Project, environment, make_frame
 
 FRAME = make_frame(rows=300)
@@ -61,6 +64,33 @@ def test_a_killed_run_resumes_to_the_same_bytes(project, first_run, expected):
     assert len(project.model.predict(FRAME)) == len(FRAME)
     assert "reused" in project.command("dvc", "repro", "persist").stdout
     assert project.contents() == expected
+
+
+@pytest.mark.parametrize("had_lock", [True, False])
+def test_a_kill_while_dvc_writes_its_lock_loses_nothing(project, expected, had_lock):
+    lock = project.folder / "dvc.lock"
+    if not had_lock:
+        lock.unlink()
+    with searching(project) as process:
+        while True:
+            assert process.poll() is None, "DVC never emptied its lock, so the guard may be needless."
+            if lock.stat().st_size == 0:
+                process.send_signal(signal.SIGSTOP)
+                if lock.stat().st_size == 0:
+                    break
+                process.send_signal(signal.SIGCONT)
+            time.sleep(0.001)
+    project.command("dvc", "repro", "persist")
+    assert project.contents() == expected
+
+
+def test_every_part_of_a_lock_is_seen_as_cut_short_or_read_by_dvc(first_run, tmp_path):
+    whole = (first_run.folder / "dvc.lock").read_bytes()
+    assert not is_cut_short(whole)
+    for size in range(len(whole)):
+        if not is_cut_short(whole[:size]):
+            (tmp_path / "dvc.lock").write_bytes(whole[:size])
+            assert strictyaml.load(str(tmp_path / "dvc.lock"), COMPILED_LOCKFILE_SCHEMA)[0]["schema"]
 
 
 def test_ctrl_c_waits_for_no_trial(project, first_run):

@@ -9,10 +9,12 @@ from foldwise.core import paths
 from foldwise.core.errors import FoldwiseError, suggest
 from foldwise.core.files import write_text
 from foldwise.core.params import Params
+from foldwise.stages.lock_guard import guard_lock
 from foldwise.stages.stamps import make_stamps, stage_params
 
 
 def run() -> None:
+    guard_lock()
     params, _ = stage_params()
     _check_file("data.path", params.data.path)
     if params.data.test_path is not None:
