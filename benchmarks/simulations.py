@@ -5,6 +5,7 @@ python benchmarks/simulations.py [--runs 1000] [--only bootstrap calibration int
 
 import argparse
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -34,8 +35,12 @@ BOOTSTRAP_CASES = [  # title, source, rows, whether split.time is set
 
 
 def bootstrap_lines(runs: int) -> Iterator[Line]:
-    for title, source, rows, by_time in BOOTSTRAP_CASES:
-        yield _coverage_line(title, rows, studies.bootstrap_coverage(source, rows, runs, by_time))
+    with ProcessPoolExecutor() as pool:
+        started = [
+            (title, rows, pool.submit(studies.bootstrap_coverage, source, rows, runs, by_time))
+            for title, source, rows, by_time in BOOTSTRAP_CASES
+        ]
+    yield from (_coverage_line(title, rows, coverage.result()) for title, rows, coverage in started)
     paired = {name: studies.paired_coverage(name, 300, runs) for name in ("log_loss", "roc_auc", "accuracy")}
     yield _coverage_line("two equal models' difference", 300, paired)
     paired = {"rmse": studies.swinging_paired_coverage(1500, runs, by_time=True)}
