@@ -33,8 +33,8 @@ def run(folder: Path, *words: str) -> None:
         raise SystemExit(f"`{' '.join(words)}` failed in {folder}:\n{done.stdout}{done.stderr}")
 
 
-def stop_after(folder: Path, seconds: float, how: signal.Signals) -> tuple[str, float]:
-    """The stage that was running, and the seconds that it took to stop."""
+def stop_after(folder: Path, seconds: float, how: signal.Signals) -> tuple[str, float] | None:
+    """The stage that was running, and the seconds that it took to stop. None if the run ended first."""
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
             ["dvc", "repro"], cwd=folder, env=ENVIRONMENT, stdout=log, stderr=log, start_new_session=True,
@@ -42,7 +42,7 @@ def stop_after(folder: Path, seconds: float, how: signal.Signals) -> tuple[str, 
         )  # fmt: skip
         with suppress(subprocess.TimeoutExpired):
             process.wait(seconds)
-            return "no stage, as it had finished", 0
+            return None
         os.killpg(process.pid, how)
         signalled = time.monotonic()
         process.wait()
@@ -104,11 +104,16 @@ def main() -> None:
         shutil.copytree(project, calm)
 
         moments, failures = random.Random(options.seed), 0
+        how = signal.SIGINT if options.ctrl_c else signal.SIGKILL
         for part in range(options.kills):
-            shutil.rmtree(project)
-            shutil.copytree(before, project)
             moment = seconds * (part + moments.random()) / options.kills
-            stage, delay = stop_after(project, moment, signal.SIGINT if options.ctrl_c else signal.SIGKILL)
+            while True:
+                shutil.rmtree(project)
+                shutil.copytree(before, project)
+                if stopped := stop_after(project, moment, how):
+                    break
+                moment *= 0.95  # a kill that comes too late proves nothing
+            stage, delay = stopped
             faults = [*losses(project, calm, before), *["too slow to stop"] * (delay > MOST_SECONDS_TO_STOP)]
             verdict = "; ".join(faults) or "nothing lost"
             print(f"At {moment:4.1f} s, in {stage}: stopped in {delay:.1f} s, {verdict}", flush=True)
