@@ -32,6 +32,7 @@ Source = Callable[[Rng, int], Draw]
 REGRESSION = Task("regression", metric="rmse")
 POPULATION = 2_000_000
 ROWS_A_DAY = 10
+MEMORY = 0.7
 
 
 def softmax(raw: np.ndarray) -> np.ndarray:
@@ -57,22 +58,22 @@ def numbers(rng: Rng, rows: int, skew: float = 0.0) -> Draw:
     return REGRESSION, y, prediction[:, None], np.arange(rows)
 
 
-def swings(rng: Rng, rows: int, memory: float) -> np.ndarray:
-    """A standard normal level for each day, of which the next day keeps the share `memory`."""
-    shocks = rng.normal(size=100 + rows // ROWS_A_DAY) * np.sqrt(1 - memory**2)
-    return lfilter([1], [1, -memory], shocks)[100:].repeat(ROWS_A_DAY)
+def swings(rng: Rng, rows: int) -> np.ndarray:
+    """A standard normal level for each day, of which the next day keeps the share `MEMORY`."""
+    shocks = rng.normal(size=100 + rows // ROWS_A_DAY) * np.sqrt(1 - MEMORY**2)
+    return lfilter([1], [1, -MEMORY], shocks)[100:].repeat(ROWS_A_DAY)
 
 
-def swinging_numbers(rng: Rng, rows: int, memory: float = 0.7) -> Draw:
+def swinging_numbers(rng: Rng, rows: int) -> Draw:
     """Half of the errors' variance is a level that the model misses for days on end."""
     task, y, prediction, units = numbers(rng, rows)
-    return task, y + swings(rng, rows, memory), prediction, units
+    return task, y + swings(rng, rows), prediction, units
 
 
-def swinging_classes(rng: Rng, rows: int, memory: float = 0.7) -> Draw:
+def swinging_classes(rng: Rng, rows: int) -> Draw:
     """The model is good on some days, and poor on others."""
     task, _, p, units = classes(rng, rows)
-    raw = np.log(p) * np.exp(0.5 * swings(rng, rows, memory))[:, None]
+    raw = np.log(p) * np.exp(0.5 * swings(rng, rows))[:, None]
     return task, (raw + rng.gumbel(size=raw.shape)).argmax(axis=1).astype(np.float64), p, units
 
 
@@ -106,7 +107,7 @@ def swinging_paired_coverage(rows: int, runs: int, by_time: bool) -> float:
     covered = []
     for run in range(runs):
         task, y, prediction, units = numbers(rng, rows)
-        first, second = (prediction + 0.5 * swings(rng, rows, 0.7)[:, None] for _ in range(2))
+        first, second = (prediction + 0.5 * swings(rng, rows)[:, None] for _ in range(2))
         estimate = paired_difference("rmse", task, y, first, second, None, units, run, times=days)
         covered.append(estimate.low <= 0 <= estimate.high)
     return float(np.mean(covered))

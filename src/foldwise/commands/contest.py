@@ -129,10 +129,9 @@ def _test_rows(current: Model, champion: Model) -> _Rows:
 
 def _file_rows(file: Path, current: Model, champion: Model, time: str | None) -> _Rows:
     # Predicting skips a time column that is no feature. As a group, it is read where the file has it.
-    columns = tuple(replace(c, role="group") if c.role == "time" else c for c in current.schema.columns)
     ours, theirs = (
         pd.concat(batch.frame for batch in read_batches(file, schema))
-        for schema in (replace(current.schema, columns=columns), champion.schema)
+        for schema in (current.schema.recast("time", to="group"), champion.schema)
     )
     if current.schema.target.name not in ours:
         raise FoldwiseError(

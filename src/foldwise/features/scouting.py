@@ -49,7 +49,7 @@ def engineer(rows: Rows, params: FeatureParams) -> list[Encoded]:
     encoded, crossed = rows.sample(ENCODED_ROWS if is_long else SCOUTED_ROWS), 12 if is_long else 7
     scouted = encoded.sample_positions(SCOUTED_ROWS) if is_long else np.arange(len(encoded))
     sample = encoded.take(scouted)
-    base, leading = _leading_inputs(encoded, scouted)
+    base, leading = _leading_inputs(encoded, scouted, sample)
     numbers = [index for index in leading if rows.coder.inputs[index].kind == "number"][:_LEADING_NUMBERS]
     distinct = {index: len(np.unique(encoded.coded.values[index])) for index in leading[:30]}
     repeated = [index for index, count in distinct.items() if count * _ROWS_PER_VALUE <= len(encoded)]
@@ -74,17 +74,17 @@ def engineer(rows: Rows, params: FeatureParams) -> list[Encoded]:
     return [(terms, terms.apply(rows.coded)), *(encode(rows, inputs) for encode, inputs in chosen)]
 
 
-def _leading_inputs(rows: Rows, scouted: np.ndarray) -> tuple[np.ndarray, list[int]]:
+def _leading_inputs(rows: Rows, scouted: np.ndarray, sample: Rows) -> tuple[np.ndarray, list[int]]:
     """Features for the strongest inputs, and those of the inputs that features may be derived from."""
     inputs = rows.coder.inputs
     lines = [
-        (rows.coded.values[[index]] if item.kind == "number" else target_encode(rows, (index,))[1])[
-            :, scouted
-        ]
+        sample.coded.values[[index]]
+        if item.kind == "number"
+        else target_encode(rows, (index,))[1][:, scouted]
         for index, item in enumerate(inputs)
     ]
     owners = np.repeat(np.arange(len(inputs)), [len(line) for line in lines])
-    order = ranking(np.bincount(owners, gains(np.concatenate(lines), rows.take(scouted))))[:100]
+    order = ranking(np.bincount(owners, gains(np.concatenate(lines), sample)))[:100]
     varied = [index for index in order if len(np.unique(rows.coded.values[index])) > 1]
     free = [index for index in varied if inputs[index].kind != "text" and not inputs[index].monotone]
     return np.concatenate([lines[index] for index in order]), free

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,9 +74,7 @@ def conform(frame: pd.DataFrame, schema: Schema) -> Conformed:
 
 def conform_inputs(frame: pd.DataFrame, schema: Schema) -> Conformed:
     """As `conform`, for predicting alone: a placeholder in the target's column is no mistake."""
-    outcomes = ("target", "weight", "baseline")
-    columns = tuple(replace(c, role="ignored") if c.role in outcomes else c for c in schema.columns)
-    return conform(frame, replace(schema, columns=columns))
+    return conform(frame, schema.recast("target", "weight", "baseline", to="ignored"))
 
 
 def find_columns(schema: Schema, present: Collection[Any], source: str) -> list[tuple[Column, Any]]:

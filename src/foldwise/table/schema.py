@@ -1,6 +1,6 @@
 """The columns of a table: what each holds, what it is for, and the rules that it must keep."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -75,6 +75,12 @@ class Schema:
 
     def with_role(self, *roles: Role) -> list[Column]:
         return [column for column in self.columns if column.role in roles]
+
+    def recast(self, *roles: Role, to: Role) -> "Schema":
+        """With the columns of these roles in another, which decides whether new rows are read for them."""
+        return replace(
+            self, columns=tuple(replace(c, role=to) if c.role in roles else c for c in self.columns)
+        )
 
     @property
     def features(self) -> list[Column]:
