@@ -1,4 +1,6 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
+IS_WANTED := -c "import sys; sys.exit(not sys.version.startswith('$(VERSION).'))"
 BIN := .venv/bin
 # DVC finds the `foldwise` command on the PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
@@ -25,12 +27,16 @@ docs: setup
 setup: .venv/installed
 
 # Without bytecode, every stage would take three times as long to import its libraries.
-.venv/installed: requirements.lock pyproject.toml
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+.venv/installed: .python-version requirements.lock pyproject.toml
+	@$(PYTHON) $(IS_WANTED) 2> /dev/null || { \
+		echo "foldwise's extras need Python $(VERSION), and '$(PYTHON)' is missing or is another version."; \
+		echo "Install it from https://www.python.org/downloads/ or with 'uv python install $(VERSION)'."; \
+		echo "If it is not on your PATH, name it: make PYTHON=/path/to/python$(VERSION)"; exit 1; }
+	@test -x $(BIN)/pip && $(BIN)/python $(IS_WANTED) || $(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.lock -e .
 	touch $@
 
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	uv pip compile --quiet --universal --upgrade --python-version $(VERSION) --no-header --no-annotate \
 		--extra all --group dev pyproject.toml -o requirements.lock

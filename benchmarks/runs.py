@@ -29,7 +29,7 @@ class Table:
     target: str
 
     @classmethod
-    def at(cls, folder: Path) -> "Table":
+    def at(cls, folder: Path) -> Table:
         about = json.loads((folder / "table.json").read_text())
         return cls(folder.resolve(), about["task"], about["target"])
 

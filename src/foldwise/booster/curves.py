@@ -16,7 +16,7 @@ class Sample:
     y: np.ndarray
     weight: np.ndarray | None
 
-    def take(self, rows: np.ndarray) -> "Sample":
+    def take(self, rows: np.ndarray) -> Sample:
         return Sample(
             self.X.take(rows, axis=0), self.y[rows], None if self.weight is None else self.weight[rows]
         )

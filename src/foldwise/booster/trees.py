@@ -72,7 +72,7 @@ class Trees:
             walk(forest.address, X, raw)
         return raw
 
-    def first(self, rounds: int) -> "Trees":
+    def first(self, rounds: int) -> Trees:
         """A copy with no more than this many rounds."""
         if rounds < 0:
             raise ValueError(f"rounds={rounds!r} must be 0 or more")

@@ -12,7 +12,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -23,12 +23,11 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 _ALIGNMENT = 16
 
-T = TypeVar("T")
 _CLASSES: dict[str, type] = {}
 _TAGS: dict[type, str] = {}
 
 
-def stored(tag: str) -> Callable[[type[T]], type[T]]:
+def stored[T](tag: str) -> Callable[[type[T]], type[T]]:
     """Let a dataclass be saved. Its tag and field names are part of the saved format.
 
     Fields hold None, booleans, numbers, strings, numeric arrays, other stored dataclasses, and lists,
@@ -62,7 +61,7 @@ def copy(source: Path, folder: Path) -> None:
     _remove_stale(folder, arrays)
 
 
-def load(folder: Path, kind: type[T]) -> T:
+def load[T](folder: Path, kind: type[T]) -> T:
     with _opened(folder) as manifest:
         try:
             blob = np.fromfile(folder / Path(manifest["arrays"]).name, dtype=np.uint8)

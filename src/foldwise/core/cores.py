@@ -3,19 +3,16 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal, TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
+from typing import Literal
 
 
 def count_cores(cores: int | Literal["auto"] = "auto") -> int:
     if cores != "auto":
         return cores
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def side_by_side(
+def side_by_side[T, R](
     work: Callable[[T], R], items: Iterable[T], cores: int | Literal["auto"] = "auto"
 ) -> list[R]:
     """`map` on threads."""

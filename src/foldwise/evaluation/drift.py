@@ -4,8 +4,6 @@ An alarm needs a shift that is both large and beyond chance. PSI alone would cry
 and a test alone on a huge one.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

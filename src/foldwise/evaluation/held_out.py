@@ -42,7 +42,7 @@ class HeldOut:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, kept: np.ndarray) -> "HeldOut":
+    def take(self, kept: np.ndarray) -> HeldOut:
         return replace(self, **{name: getattr(self, name)[kept] for name in _BY_ROW})
 
     def score(self, name: str, prediction: np.ndarray | None = None, threshold: float = 0.5) -> float:

@@ -19,7 +19,7 @@ class Sample:
     times: np.ndarray | None = None
 
     @classmethod
-    def of(cls, weight: np.ndarray, units: np.ndarray | None, times: np.ndarray | None) -> "Sample":
+    def of(cls, weight: np.ndarray, units: np.ndarray | None, times: np.ndarray | None) -> Sample:
         rows = np.flatnonzero(weight > 0)
         distinct, unit = np.unique(rows if units is None else units[rows], return_inverse=True)
         return cls(rows, weight[rows], unit, len(distinct), None if times is None else times[rows])
@@ -39,7 +39,7 @@ class Sample:
         place = np.lexsort((shuffled, middle)).argsort()
         return (place * count // self.count)[self.unit], count
 
-    def thinned(self, count: int, rng: np.random.Generator) -> "Sample":
+    def thinned(self, count: int, rng: np.random.Generator) -> Sample:
         """At most `count` units. With times all stay, as a stretch's variance does not follow its size."""
         if self.times is not None:
             return self

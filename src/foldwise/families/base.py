@@ -21,7 +21,7 @@ class Predictor(Protocol):
 
 
 class BoostedPredictor(Predictor, Protocol):
-    def first(self, rounds: int) -> "BoostedPredictor": ...
+    def first(self, rounds: int) -> BoostedPredictor: ...
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ class States:
     edges: list[np.ndarray]
 
     @classmethod
-    def fit(cls, matrix: np.ndarray, bins: int) -> "States":
+    def fit(cls, matrix: np.ndarray, bins: int) -> States:
         """A state for each value of a feature that has few; otherwise bins of equal counts."""
         edges = []
         for column in matrix.T:

@@ -80,7 +80,7 @@ class Booster(BoostedFamily):
         changes: Hyperparameters = {"shared_trees": shared}
         return changes | super().adapt(settings | changes, shape, allowance)
 
-    def start(self, job: Job) -> "BoosterRun":
+    def start(self, job: Job) -> BoosterRun:
         return BoosterRun(job)
 
 

@@ -42,7 +42,7 @@ class CatBoost(BoostedFamily):
         scores = 2**depth * features * settings["border_count"] * 6
         return 3e-4 + 1e-9 * shape.outputs * (shape.rows * (depth * features + 80) + scores)
 
-    def start(self, job: Job) -> "CatBoostRun":
+    def start(self, job: Job) -> CatBoostRun:
         return CatBoostRun(job)
 
 

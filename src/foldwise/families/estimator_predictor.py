@@ -13,7 +13,7 @@ from foldwise.booster.links import inverse_link
 from foldwise.core.archive import stored
 from foldwise.core.errors import FoldwiseError
 
-_collected: ContextVar[list["EstimatorPredictor"] | None] = ContextVar("collected", default=None)
+_collected: ContextVar[list[EstimatorPredictor] | None] = ContextVar("collected", default=None)
 
 
 @stored("estimator predictor")

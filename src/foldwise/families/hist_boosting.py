@@ -36,7 +36,7 @@ class HistBoosting(BoostedFamily):
         tree = shape.rows * log2(leaves) * (0.6 * shape.features + 25) + leaves * (shape.features + 20) * 2000
         return 1e-9 * shape.outputs * tree
 
-    def start(self, job: Job) -> "HistBoostingRun":
+    def start(self, job: Job) -> HistBoostingRun:
         return HistBoostingRun(job)
 
 

@@ -47,7 +47,7 @@ class LightGBM(BoostedFamily):
         tree = shape.rows * (log2(leaves) * (0.4 * features + 4) + 15) + leaves * (features * 1000 + 3000)
         return 1e-9 * shape.outputs * tree
 
-    def start(self, job: Job) -> "LightGBMRun":
+    def start(self, job: Job) -> LightGBMRun:
         return LightGBMRun(job)
 
 

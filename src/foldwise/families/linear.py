@@ -1,6 +1,5 @@
 """Logistic and linear regression with an L2, L1 or elastic-net penalty, fitted by scikit-learn."""
 
-from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -48,10 +47,8 @@ class Linear(Family):
 
 
 def _logistic(alpha: float, l1_ratio: float, seed: int) -> LogisticRegression:
-    # scikit-learn 1.10, which needs Python 3.12, replaces C with alpha.
-    strength = {"alpha": alpha} if "alpha" in signature(LogisticRegression).parameters else {"C": 1 / alpha}
     solver = {"solver": "saga", "tol": 3e-3, "max_iter": 30} if l1_ratio else {"solver": "lbfgs"}
-    return LogisticRegression(l1_ratio=l1_ratio, random_state=seed, **strength, **solver)
+    return LogisticRegression(alpha=alpha, l1_ratio=l1_ratio, random_state=seed, **solver)
 
 
 def _least_squares(job: Job, alpha: float, l1_ratio: float) -> Any:

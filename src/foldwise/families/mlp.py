@@ -57,7 +57,7 @@ class MLP(BoostedFamily):
         affordable = allowance / self.round_work(settings | batch, shape)
         return batch | {"rounds": int(np.clip(affordable, 150, settings["rounds"]))}
 
-    def start(self, job: Job) -> "MLPRun":
+    def start(self, job: Job) -> MLPRun:
         return MLPRun(job)
 
 

@@ -22,6 +22,6 @@ class NetworkPredictor:
     def predict(self, features: np.ndarray) -> np.ndarray:
         return inverse_link(self.link, self.networks[-1].layers(features)[-1])
 
-    def first(self, rounds: int) -> "NetworkPredictor":
+    def first(self, rounds: int) -> NetworkPredictor:
         kept = bisect_right(self.rounds, rounds)
         return NetworkPredictor(self.rounds[:kept], self.networks[:kept], self.link)

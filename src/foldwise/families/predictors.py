@@ -21,7 +21,7 @@ class TreePredictor:
     def predict(self, features: np.ndarray) -> np.ndarray:
         return inverse_link(self.link, self.trees.predict(features))
 
-    def first(self, rounds: int) -> "TreePredictor":
+    def first(self, rounds: int) -> TreePredictor:
         return TreePredictor(self.trees.first(rounds), self.link)
 
 

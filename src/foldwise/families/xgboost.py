@@ -44,7 +44,7 @@ class XGBoost(BoostedFamily):
         tree = shape.rows * (depth * (0.4 * shape.features + 3) + 25) + leaves * shape.features * 400 + 40_000
         return 1e-9 * shape.outputs * tree
 
-    def start(self, job: Job) -> "XGBoostRun":
+    def start(self, job: Job) -> XGBoostRun:
         return XGBoostRun(job)
 
 

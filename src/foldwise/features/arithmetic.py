@@ -17,7 +17,7 @@ class Arithmetic:
     terms: np.ndarray  # (terms, 3): an input, an operation, an input
 
     @classmethod
-    def of_pairs(cls, inputs: list[int]) -> "Arithmetic":
+    def of_pairs(cls, inputs: list[int]) -> Arithmetic:
         pairs = combinations(inputs, 2)
         terms = [(left, operation, right) for left, right in pairs for operation in range(len(_OPERATIONS))]
         return cls(np.array(terms, dtype=np.intp).reshape(-1, 3))

@@ -53,10 +53,10 @@ class Coded:
     def __len__(self) -> int:
         return self.values.shape[1]
 
-    def take(self, rows: np.ndarray) -> "Coded":
+    def take(self, rows: np.ndarray) -> Coded:
         return Coded(self.values.take(rows, axis=1), self.documents)
 
-    def part(self, start: int, stop: int) -> "Coded":
+    def part(self, start: int, stop: int) -> Coded:
         return Coded(self.values[:, start:stop], self.documents)
 
 
@@ -71,7 +71,7 @@ class Coder:
     def of_column(self, name: str) -> list[int]:
         return [index for index, item in enumerate(self.inputs) if item.column == name]
 
-    def with_levels_of(self, frame: "DataFrame") -> "Coder":
+    def with_levels_of(self, frame: DataFrame) -> Coder:
         """A coder that also knows the frame's levels. Known levels keep their codes."""
         inputs = list(self.inputs)
         for index in self.of_kind("category"):
@@ -80,7 +80,7 @@ class Coder:
             inputs[index] = replace(item, levels=(*item.levels, *new))
         return Coder(inputs)
 
-    def code(self, frame: "DataFrame") -> Coded:
+    def code(self, frame: DataFrame) -> Coded:
         values = np.empty((len(self.inputs), len(frame)), dtype=np.float32)
         documents = {}
         for index, item in enumerate(self.inputs):
@@ -100,7 +100,7 @@ class Coder:
         return Coded(values, documents)
 
 
-def fit_coder(frame: "DataFrame", columns: list[Column]) -> Coder:
+def fit_coder(frame: DataFrame, columns: list[Column]) -> Coder:
     return Coder([item for column in columns for item in _inputs(frame[column.name], column)])
 
 
@@ -109,7 +109,7 @@ def value_bits(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), np.float32(np.nan).view(np.uint32), values.view(np.uint32))
 
 
-def _inputs(cells: "Series", column: Column) -> list[Input]:
+def _inputs(cells: Series, column: Column) -> list[Input]:
     if column.kind == "category":
         counts = cells.value_counts().sort_index().sort_values(ascending=False, kind="stable")
         return [Input(column.name, "category", levels=tuple(counts.index.tolist()))]
@@ -124,7 +124,7 @@ def _inputs(cells: "Series", column: Column) -> list[Input]:
     return inputs
 
 
-def _as_numbers(cells: "Series", part: str | None) -> np.ndarray:
+def _as_numbers(cells: Series, part: str | None) -> np.ndarray:
     if part == "length":
         cells = cells.str.len()
     elif part:

@@ -24,7 +24,7 @@ class Documents:
     grams: np.ndarray
 
     @classmethod
-    def of(cls, texts: list[str], codes: dict[str, int]) -> "Documents":
+    def of(cls, texts: list[str], codes: dict[str, int]) -> Documents:
         found = [sorted(codes[gram] for gram in _grams(text) if gram in codes) for text in texts]
         return cls(np.cumsum([0, *map(len, found)]), np.fromiter(chain.from_iterable(found), np.int32))
 

@@ -31,7 +31,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: np.ndarray) -> "Rows":
+    def take(self, rows: np.ndarray) -> Rows:
         return replace(
             self,
             coded=self.coded.take(rows),
@@ -41,7 +41,7 @@ class Rows:
             times=pick(self.times, rows),
         )
 
-    def sample(self, size: int) -> "Rows":
+    def sample(self, size: int) -> Rows:
         return self if len(self) <= size else self.take(self.sample_positions(size))
 
     def sample_positions(self, size: int) -> np.ndarray:

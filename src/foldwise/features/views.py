@@ -33,7 +33,7 @@ class Draft:
     transforms: list[Transform] = field(default_factory=list)
 
     @classmethod
-    def of(cls, rows: Rows, encoded: list[Encoded]) -> "Draft":
+    def of(cls, rows: Rows, encoded: list[Encoded]) -> Draft:
         """Every recipe starts with the numbers as they are."""
         numbers = Copy(np.array(rows.coder.of_kind("number"), dtype=np.intp))
         features = np.concatenate([numbers.apply(rows.coded), *(f for _, f in encoded)], dtype=np.float32)
@@ -46,7 +46,7 @@ class Draft:
         """The features to derive others from. A monotone one could move those against its constraint."""
         return np.flatnonzero(self.monotone == 0)
 
-    def then(self, transform: Transform, held_out: np.ndarray | None = None) -> "Draft":
+    def then(self, transform: Transform, held_out: np.ndarray | None = None) -> Draft:
         """A transform that learnt from the targets brings its own training features."""
         self.transforms.append(transform)
         self.features = transform.apply(self.features) if held_out is None else held_out
@@ -57,14 +57,14 @@ class Draft:
         positions = self.rows.sample_positions(scouting.SCOUTED_ROWS)
         return self.features[:, positions], self.rows.take(positions)
 
-    def narrowed(self) -> "Draft":
+    def narrowed(self) -> Draft:
         if len(self.features) <= _MAX_KEPT:
             return self
         kept = np.sort(scouting.ranking(scouting.gains(*self.sample()))[:_MAX_KEPT])
         self.monotone = self.monotone[kept]
         return self.then(Keep(kept))
 
-    def with_learned(self, params: FeatureParams) -> "Draft":
+    def with_learned(self, params: FeatureParams) -> Draft:
         if not (len(self.free) and (params.kmeans or params.mixture or params.autoencoder)):
             return self
         from foldwise.features.learning import fit_learned  # scikit-learn is slow to import

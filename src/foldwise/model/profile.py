@@ -1,7 +1,5 @@
 """What the training rows looked like, column by column: enough to measure drift, and no whole row."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 

@@ -4,8 +4,6 @@ A coalition takes some columns from the row and the others from a background row
 same coalitions, so its values do not depend on the rows explained with it.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -88,4 +88,4 @@ def _scores(found: Record) -> list[str]:
 
 def _aligned(rows: list[tuple[str, str, str, str]]) -> list[str]:
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    return [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
+    return [("  " + "  ".join(map(str.ljust, row, widths, strict=False))).rstrip() for row in rows]

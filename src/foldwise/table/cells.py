@@ -60,7 +60,7 @@ class Cells:
     def file(self) -> str:
         return self.origin.files[0][1]
 
-    def without(self, positions: np.ndarray) -> "Cells":
+    def without(self, positions: np.ndarray) -> Cells:
         """Leaves out rows of a single file."""
         if not len(positions):
             return self

@@ -136,6 +136,6 @@ def _check_format(name: str, kind: ColumnKind | None, pattern: str | None) -> No
 def _is_date_pattern(pattern: str) -> bool:
     try:
         pd.to_datetime(["1"], format=pattern, errors="coerce")
-    except (ValueError, re.error):
+    except ValueError, re.error:
         return False
     return "%" in pattern

@@ -76,7 +76,7 @@ class Schema:
     def with_role(self, *roles: Role) -> list[Column]:
         return [column for column in self.columns if column.role in roles]
 
-    def recast(self, *roles: Role, to: Role) -> "Schema":
+    def recast(self, *roles: Role, to: Role) -> Schema:
         """With the columns of these roles in another, which decides whether new rows are read for them."""
         return replace(
             self, columns=tuple(replace(c, role=to) if c.role in roles else c for c in self.columns)

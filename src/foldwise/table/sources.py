@@ -6,6 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -116,7 +117,15 @@ def _explained(path: Path) -> Iterator[None]:
         raise FoldwiseError(
             f"{path} is not text in the expected encoding ({error}). Set data.encoding, or save it as UTF-8."
         ) from error
-    except (pa.ArrowException, OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
+    except (
+        pa.ArrowException,
+        OSError,
+        EOFError,
+        zipfile.BadZipFile,
+        zlib.error,
+        lzma.LZMAError,
+        zstd.ZstdError,
+    ) as error:
         raise FoldwiseError(
             f"{path} cannot be read ({str(error)[:200]}). Check its extension, or export it again."
         ) from error
@@ -215,7 +224,7 @@ def _json_records(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, An
                 continue
             try:
                 record = json.loads(line)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 record = None
             if not isinstance(record, dict):
                 raise FoldwiseError(

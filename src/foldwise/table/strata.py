@@ -21,7 +21,7 @@ class Strata:
     stratum: np.ndarray  # of each unit
 
     @classmethod
-    def of(cls, units: np.ndarray, y: np.ndarray, is_regression: bool) -> "Strata":
+    def of(cls, units: np.ndarray, y: np.ndarray, is_regression: bool) -> Strata:
         _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
         if is_regression:
             means = np.bincount(unit, y) / sizes

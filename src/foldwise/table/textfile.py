@@ -7,6 +7,7 @@ import io
 import lzma
 import zipfile
 from collections.abc import Callable
+from compression import zstd
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ OPENERS: dict[str, Callable[[Path], Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".zip": _open_zipped,
-    ".zst": lambda path: pa.input_stream(path, compression="zstd"),
+    ".zst": zstd.open,
 }
 
 

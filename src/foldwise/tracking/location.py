@@ -24,7 +24,7 @@ class Location:
     given: str | None = field(repr=False)  # None for the project's own store; it may hold a password
 
     @classmethod
-    def of(cls, tracking: TrackingParams) -> "Location":
+    def of(cls, tracking: TrackingParams) -> Location:
         root, given = paths.project_root(), tracking.uri or os.environ.get("MLFLOW_TRACKING_URI") or None
         if given and given.startswith(_SQLITE):
             # Relative to the real project, as a temporary experiment's folder is about to go.
@@ -33,7 +33,7 @@ class Location:
         return cls(root, tracking.experiment, given)
 
     @classmethod
-    def here(cls) -> "Location":
+    def here(cls) -> Location:
         """Outside a project, MLFLOW_TRACKING_URI can still name a server."""
         return cls.of(read_params().tracking if paths.PARAMS.is_file() else TrackingParams())
 

@@ -65,7 +65,7 @@ class Cluster:
                 self._client.unregister_worker_plugin(self._name)
         self._client.close()
 
-    def _connect(self, address: str) -> "distributed.Client":
+    def _connect(self, address: str) -> distributed.Client:
         try:
             return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:

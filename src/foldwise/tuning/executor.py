@@ -31,7 +31,7 @@ def attempt(task: Callable[..., Any], bench: Workbench, *arguments: Any) -> Any:
     """A learner's error fails one trial. The machine's would make the result depend on the machine."""
     try:
         return task(bench, *arguments)
-    except (FoldwiseError, MemoryError, OSError):
+    except FoldwiseError, MemoryError, OSError:
         raise
     except Exception as error:
         # XGBoost adds the time and a stack of addresses, which would differ from run to run.

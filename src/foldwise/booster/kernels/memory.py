@@ -136,7 +136,7 @@ def primitive(
 
             def generic(self, arguments: Any, keywords: Any) -> Any:
                 fits = any(
-                    len(pattern) == len(arguments) and all(map(isinstance, arguments, pattern))
+                    len(pattern) == len(arguments) and all(map(isinstance, arguments, pattern, strict=False))
                     for pattern in patterns
                 )
                 return result(*arguments)(*arguments) if fits or operation is None else None
