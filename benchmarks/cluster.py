@@ -18,7 +18,8 @@ from distributed import LocalCluster
 from runs import run_stages, write_params
 from sklearn.datasets import make_classification
 
-from foldwise.core import archive, paths
+from foldwise.core import archive
+from foldwise.project import paths
 
 
 def timed_search(folder: Path, trials: int, compute: dict[str, Any]) -> tuple[float, list[str]]:

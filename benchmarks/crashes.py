@@ -19,7 +19,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import foldwise
-from foldwise.core import archive, paths
+from foldwise.core import archive
+from foldwise.project import paths
 
 EXAMPLE = Path(__file__).parents[1] / "data/raw/credit.csv"
 MOST_SECONDS_TO_STOP = 2

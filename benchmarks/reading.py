@@ -15,8 +15,8 @@ import pandas as pd
 
 from foldwise.core.params import DataParams
 from foldwise.core.seeds import generator
-from foldwise.table.conform import conform
-from foldwise.table.ingest import ingest
+from foldwise.schema.conform import conform
+from foldwise.schema.ingest import ingest
 
 BAR = 2
 CONTRACT = {

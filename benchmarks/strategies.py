@@ -15,8 +15,8 @@ from typing import Any
 import pandas as pd
 from runs import run_stages, write_params
 
-from foldwise.core import paths
 from foldwise.core.files import read_json
+from foldwise.project import paths
 from foldwise.tuning.space import parse_space
 
 SPACE = {

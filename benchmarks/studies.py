@@ -12,18 +12,20 @@ import pandas as pd
 from ruamel.yaml import YAML
 from scipy.signal import lfilter
 
-from foldwise.core import archive, paths
+from foldwise.core import archive
 from foldwise.core.metrics import score, scores
 from foldwise.core.seeds import generator
 from foldwise.core.task import Task
 from foldwise.evaluation.bootstrap import intervals, paired_difference
-from foldwise.evaluation.drift import DriftMeter
-from foldwise.model.calibration import choose_calibration, fit_calibrator
-from foldwise.model.intervals import fit_intervals
-from foldwise.model.profile import profile_columns
-from foldwise.model.selection import Validation
-from foldwise.stages import check, ingest, split, train, tune
-from foldwise.table.schema import Column
+from foldwise.monitoring.drift import DriftMeter
+from foldwise.monitoring.profiling import profile_columns
+from foldwise.project import paths
+from foldwise.schema.columns import Column
+from foldwise.selection.calibration import choose_calibration, fit_calibrator
+from foldwise.selection.intervals import fit_intervals
+from foldwise.selection.selector import Validation
+from foldwise.stages import check, ingest, train, tune
+from foldwise.workflow import split
 
 Rng = np.random.Generator
 Draw = tuple[Task, np.ndarray, np.ndarray, np.ndarray]  # task, target, prediction, units
@@ -45,9 +47,9 @@ def classes(rng: Rng, rows: int, count: int = 2, lead: float = 0.0, group: int =
     raw = 1.2 * rng.normal(size=(rows // group, count))
     raw[:, 0] += lead
     y = (raw + rng.gumbel(size=raw.shape)).argmax(axis=1).astype(np.float64)
-    units = np.arange(len(y)).repeat(group)
+    groups = np.arange(len(y)).repeat(group)
     task = Task("binary" if count == 2 else "multiclass", tuple(range(count)))
-    return task, y[units], softmax(raw)[units], units
+    return task, y[groups], softmax(raw)[groups], groups
 
 
 def numbers(rng: Rng, rows: int, skew: float = 0.0) -> Draw:
@@ -66,15 +68,15 @@ def swings(rng: Rng, rows: int) -> np.ndarray:
 
 def swinging_numbers(rng: Rng, rows: int) -> Draw:
     """Half of the errors' variance is a level that the model misses for days on end."""
-    task, y, prediction, units = numbers(rng, rows)
-    return task, y + swings(rng, rows), prediction, units
+    task, y, prediction, groups = numbers(rng, rows)
+    return task, y + swings(rng, rows), prediction, groups
 
 
 def swinging_classes(rng: Rng, rows: int) -> Draw:
     """The model is good on some days, and poor on others."""
-    task, _, p, units = classes(rng, rows)
+    task, _, p, groups = classes(rng, rows)
     raw = np.log(p) * np.exp(0.5 * swings(rng, rows))[:, None]
-    return task, (raw + rng.gumbel(size=raw.shape)).argmax(axis=1).astype(np.float64), p, units
+    return task, (raw + rng.gumbel(size=raw.shape)).argmax(axis=1).astype(np.float64), p, groups
 
 
 def bootstrap_coverage(source: Source, rows: int, runs: int, by_time: bool = False) -> dict[str, float]:
@@ -83,8 +85,8 @@ def bootstrap_coverage(source: Source, rows: int, runs: int, by_time: bool = Fal
     truth = scores(*source(rng, POPULATION)[:3])
     covered: dict[str, list[bool]] = {name: [] for name in truth}
     for run in range(runs):
-        task, y, prediction, units = source(rng, rows)
-        for name, estimate in intervals(task, y, prediction, None, units, 0.5, run, days).items():
+        task, y, prediction, groups = source(rng, rows)
+        for name, estimate in intervals(task, y, prediction, None, groups, 0.5, run, days).items():
             covered[name].append(estimate.low <= truth[name] <= estimate.high)
     return {name: float(np.mean(hits)) for name, hits in covered.items()}
 
@@ -94,9 +96,9 @@ def paired_coverage(name: str, rows: int, runs: int) -> float:
     rng = generator("paired coverage")
     covered = []
     for run in range(runs):
-        task, y, p, units = classes(rng, rows)
+        task, y, p, groups = classes(rng, rows)
         first, second = (softmax(np.log(p) + 0.5 * rng.normal(size=p.shape)) for _ in range(2))
-        estimate = paired_difference(name, task, y, first, second, None, units, run)
+        estimate = paired_difference(name, task, y, first, second, None, groups, run)
         covered.append(estimate.low <= 0 <= estimate.high)
     return float(np.mean(covered))
 
@@ -106,9 +108,9 @@ def swinging_paired_coverage(rows: int, runs: int, by_time: bool) -> float:
     rng, days = generator("paired coverage"), np.arange(rows) // ROWS_A_DAY if by_time else None
     covered = []
     for run in range(runs):
-        task, y, prediction, units = numbers(rng, rows)
+        task, y, prediction, groups = numbers(rng, rows)
         first, second = (prediction + 0.5 * swings(rng, rows)[:, None] for _ in range(2))
-        estimate = paired_difference("rmse", task, y, first, second, None, units, run, times=days)
+        estimate = paired_difference("rmse", task, y, first, second, None, groups, run, times=days)
         covered.append(estimate.low <= 0 <= estimate.high)
     return float(np.mean(covered))
 

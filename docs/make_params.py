@@ -9,7 +9,8 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
-from foldwise.core.params import FAMILIES, every_key
+from foldwise.core.params import every_key
+from foldwise.families.registry import family_names
 
 PAGE = Path(__file__).with_name("params.md")
 INTRODUCTION = """\
@@ -25,12 +26,13 @@ foldwise init shop --data orders.csv --target late --set split.group=customer  #
 dvc exp run -S split.folds=10  # try a value
 dvc exp run -S +families.booster.trials=40  # a key that is not in the file yet takes a +
 ```"""
+FAMILIES = ", ".join(f"`{name}`" for name in family_names())
 NOTES = {
     "data": "`NAME` is a column's name. [Data](data.md) describes reading, column types and the contract.",
     "checks": "[Data](data.md#checks-before-training) says what each check finds.",
     "model": "`costs` is optional, and sets the threshold of a binary task. It needs both of its keys.",
     "families": f"""\
-Each family is a stage, and at least one is required. `NAME` is {", ".join(f"`{name}`" for name in FAMILIES)},
+Each family is a stage, and at least one is required. `NAME` is {FAMILIES},
 or a word of your own beside `estimator`. `{{}}` takes the defaults. A `space` entry has one of these forms:
 
 ```yaml

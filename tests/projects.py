@@ -16,10 +16,11 @@ from ruamel.yaml import YAML
 import foldwise
 from foldwise.cli import STAGES
 from foldwise.commands import init
-from foldwise.core import archive, paths
+from foldwise.core import archive
 from foldwise.core.files import read_json
 from foldwise.features.rows import TrainingSet
-from foldwise.model.selection import Validation
+from foldwise.project import paths
+from foldwise.selection.selector import Validation
 from foldwise.tuning.trial import Search
 
 SMALL_BOOSTER = {"trials": 2, "space": {"rounds": 60, "learning_rate": 0.15}}

@@ -5,7 +5,7 @@ import pytest
 
 from docs import make_params
 from foldwise.core.params import Params, every_key
-from foldwise.core.params_file import read_params
+from foldwise.project.params_file import read_params
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -7,7 +7,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that a stage pays only for the libraries that it needs.
 _HOMES = {
-    "load": "foldwise.model.storage",
+    "load": "foldwise.inference.storage",
     "FoldwiseError": "foldwise.core.errors",
     "BoostingClassifier": "foldwise.booster.estimators",
     "BoostingRegressor": "foldwise.booster.estimators",

@@ -5,13 +5,14 @@ import gc
 import io
 import os
 import sys
+import warnings
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
 from foldwise import __version__
-from foldwise.core import paths
 from foldwise.core.errors import FoldwiseError
+from foldwise.project import paths
 
 STAGES = ("check", "ingest", "split", "tune", "train", "evaluate", "persist", "explain", "report", "track")
 # Our own threads fill the cores, and a sum that BLAS splits among threads depends on their number.
@@ -88,6 +89,8 @@ def run(arguments: list[str]) -> int:
 
 def main() -> NoReturn:
     os.environ.update(_ONE_THREAD)
+    # Trials that converge badly are expected in a search, and their scores say so.
+    warnings.filterwarnings("ignore", module="sklearn")
     gc.set_threshold(200_000)  # frequent collections would take a fifth of the time of importing
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from foldwise.booster.links import inverse_link
-from foldwise.booster.trees import Trees
+from foldwise.inference.links import inverse_link
+from foldwise.inference.trees.trees import Trees
 
 
 def random_trees(seed, largest, outputs, width):

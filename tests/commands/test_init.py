@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from foldwise import cli
-from foldwise.core.params_file import read_params
+from foldwise.project.params_file import read_params
 from tests.projects import Project, make_frame
 
 ROOT = Path(__file__).parents[2]

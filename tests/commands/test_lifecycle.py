@@ -18,7 +18,7 @@ def follow(folder):
     project, env = Project(folder), {"FLIGHTS": str(ROOT / "examples/data/flights")}
     for language, text in BLOCKS:
         if language != "sh":
-            edit(project, text)
+            swap(project, text)
             continue
         for line in text.splitlines():
             command, _, comment = line.partition("  # ")
@@ -36,7 +36,7 @@ def follow(folder):
             yield command, project
 
 
-def edit(project, text):
+def swap(project, text):
     name = re.match(r"# ([\w.]+)", text)[1]
     file = project.folder / name
     if name == "params.yaml":

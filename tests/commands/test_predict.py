@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss, mean_absolute_error, roc_auc_score
 
-from foldwise.commands import monitoring
 from foldwise.core import archive
-from foldwise.table import sources
+from foldwise.io import sources
+from foldwise.monitoring import monitor as monitoring
 from tests.commands.running import foldwise
 from tests.projects import Project, make_frame
 

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
-from foldwise.commands.contest import compare
+from foldwise.commands.gate import compare
 from foldwise.core import archive
 from foldwise.core.errors import FoldwiseError
-from foldwise.table.schema import Schema
+from foldwise.schema.columns import Schema
 from tests.commands.running import foldwise
 from tests.projects import Project, make_frame
 from tests.tracking.stores import Store

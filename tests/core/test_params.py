@@ -1,7 +1,7 @@
 import pytest
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.core.params_file import read_params
+from foldwise.project.params_file import read_params
 
 DATA = "data: {path: table.csv, target: y}\n"
 LEAST = DATA + "families: {linear: {}}\n"

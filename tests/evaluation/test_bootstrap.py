@@ -45,8 +45,8 @@ def test_accuracy_is_close_to_wilsons_interval(hits):
 
 
 def test_copies_within_a_unit_add_no_certainty():
-    task, y, p, units = classes(np.random.default_rng(0), 2000, group=10)
-    grouped = intervals(task, y, p, None, units, 0.5, 0)
+    task, y, p, groups = classes(np.random.default_rng(0), 2000, group=10)
+    grouped = intervals(task, y, p, None, groups, 0.5, 0)
     for name, estimate in intervals(task, y[::10], p[::10], None, None, 0.5, 0).items():
         assert width(grouped[name]) == pytest.approx(width(estimate))
 
@@ -78,24 +78,24 @@ def test_tiny_tables_get_finite_intervals(rows, source):
 
 
 def test_one_unit_has_no_interval():
-    task, y, prediction, units = numbers(np.random.default_rng(0), 20)
-    assert math.isnan(intervals(task, y, prediction, None, 0 * units, 0.5, 0)["rmse"].low)
+    task, y, prediction, groups = numbers(np.random.default_rng(0), 20)
+    assert math.isnan(intervals(task, y, prediction, None, 0 * groups, 0.5, 0)["rmse"].low)
 
 
 def test_a_paired_difference_agrees_with_the_paired_t_test():
     rng = np.random.default_rng(0)
-    _, y, first, units = numbers(rng, 500)
+    _, y, first, groups = numbers(rng, 500)
     second = first + 0.4 * rng.normal(size=first.shape)
     test = stats.ttest_rel(abs(y - second[:, 0]), abs(y - first[:, 0])).confidence_interval()
-    estimate = paired_difference("mae", REGRESSION, y, first, second, None, units, 0)
+    estimate = paired_difference("mae", REGRESSION, y, first, second, None, groups, 0)
     assert (estimate.low, estimate.high) == pytest.approx(test, abs=0.1 * (test.high - test.low))
-    assert paired_difference("r2", REGRESSION, y, first, second, None, units, 0).low > 0
+    assert paired_difference("r2", REGRESSION, y, first, second, None, groups, 0).low > 0
 
 
 def test_each_model_is_judged_at_its_own_threshold():
-    task, y, p, units = classes(np.random.default_rng(0), 500)
-    assert width(paired_difference("f1", task, y, p, p, None, units, 0)) == 0
-    assert paired_difference("f1", task, y, p, p, None, units, 0, (0.95, 0.5)).high < 0
+    task, y, p, groups = classes(np.random.default_rng(0), 500)
+    assert width(paired_difference("f1", task, y, p, p, None, groups, 0)) == 0
+    assert paired_difference("f1", task, y, p, p, None, groups, 0, (0.95, 0.5)).high < 0
 
 
 def test_errors_that_last_for_days_need_the_times(monkeypatch):

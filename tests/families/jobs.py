@@ -5,9 +5,9 @@ import numpy as np
 from foldwise.core.task import Task
 from foldwise.families.base import BoostedFamily, Job
 from foldwise.families.registry import find_family
+from foldwise.tuning.cache import SEARCH_KEYS
 from foldwise.tuning.space import parse_space
 from foldwise.tuning.strategies import RandomSearch
-from foldwise.tuning.workbench import SEARCH_KEYS
 
 TASKS = {
     "binary": Task("binary", (0, 1)),

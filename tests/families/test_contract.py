@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from foldwise.core import archive, paths
-from foldwise.core.params import FAMILIES
+from foldwise.core import archive
 from foldwise.families.base import BoostedFamily
-from foldwise.families.registry import find_family
+from foldwise.families.registry import family_names, find_family
+from foldwise.project import paths
 from tests.families.jobs import fit, make_rows
 from tests.projects import Project, make_frame
 
@@ -20,7 +20,7 @@ OWN = {
     "ridge": "sklearn.linear_model.Ridge",
     "lda": "sklearn.discriminant_analysis.LinearDiscriminantAnalysis",
 }
-ESTIMATORS = dict.fromkeys(FAMILIES) | OWN
+ESTIMATORS = dict.fromkeys(family_names()) | OWN
 CASES = [(name, task) for name, path in ESTIMATORS.items() for task in find_family(name, path).tasks]
 QUICK = {"forest": {"n_estimators": 20}, "mlp": {"rounds": 8, "learning_rate": 0.01}}
 
@@ -78,9 +78,13 @@ def test_an_absent_class_keeps_its_column(name):
 
 def test_a_new_process_predicts_with_every_family_and_imports_no_learner(tmp_path):
     steps = {"kmeans": 2, "mixture": 2, "autoencoder": 1}
-    changes = {"families": {name: block(name) for name in FAMILIES}, "features": steps, "split.folds": 2}
+    changes = {
+        "families": {name: block(name) for name in family_names()},
+        "features": steps,
+        "split.folds": 2,
+    }
     project = Project.bare(tmp_path, make_frame(), changes).train()
-    fits = [archive.load(tmp_path / paths.TUNED / name / "fits", dict)[0][0] for name in FAMILIES]
+    fits = [archive.load(tmp_path / paths.TUNED / name / "fits", dict)[0][0] for name in family_names()]
     # A recipe's key names its view and fold, so these fits can share one member.
     model = replace(project.model, members=[replace(project.model.members[0], fits=fits, weight=1.0)])
     archive.save(model, tmp_path / "every")

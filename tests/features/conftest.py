@@ -6,11 +6,11 @@ import pytest
 
 from foldwise.core.params import FeatureParams
 from foldwise.core.task import Task
-from foldwise.features.coding import fit_coder
-from foldwise.features.recipe import Recipe
+from foldwise.features.inputs import fit_encoder
 from foldwise.features.rows import Rows
 from foldwise.features.views import VIEWS
-from foldwise.table.schema import Column
+from foldwise.inference.recipe import Recipe
+from foldwise.schema.columns import Column
 
 KINDS = {"f": "number", "i": "number", "M": "date", "O": "category"}
 
@@ -24,23 +24,23 @@ class Fitted:
     training: pd.DataFrame
 
     def apply(self, frame):
-        return pd.DataFrame(self.recipe.apply(self.rows.coder.code(frame)), columns=self.training.columns)
+        return pd.DataFrame(self.recipe.apply(self.rows.encoder.encode(frame)), columns=self.training.columns)
 
 
 @pytest.fixture
 def fit():
     """Fits a view to a frame, whose column `note` is text. Other keywords are the keys of `features`."""
 
-    def fit(view, frame, y, classes=(), units=None, times=None, gap=0, weight=None, **features):
+    def fit(view, frame, y, classes=(), groups=None, times=None, gap=0, weight=None, **features):
         kinds = {
             name: "text" if name == "note" else KINDS[dtype.kind] for name, dtype in frame.dtypes.items()
         }
-        coder = fit_coder(frame, [Column(name, kind) for name, kind in kinds.items()])
+        encoder = fit_encoder(frame, [Column(name, kind) for name, kind in kinds.items()])
         task = Task({0: "regression", 2: "binary"}.get(len(classes), "multiclass"), classes)
-        units = np.arange(len(frame)) if units is None else units
-        rows = Rows(coder, task, coder.code(frame), np.asarray(y, float), weight, units, times, gap)
+        groups = np.arange(len(frame)) if groups is None else groups
+        rows = Rows(encoder, task, encoder.encode(frame), np.asarray(y, float), weight, groups, times, gap)
         draft = VIEWS[view](rows, FeatureParams(**features))
         recipe = draft.recipe(view)
-        return Fitted(rows, recipe, pd.DataFrame(draft.features.T, columns=recipe.names(coder.inputs)))
+        return Fitted(rows, recipe, pd.DataFrame(draft.features.T, columns=recipe.names(encoder.inputs)))
 
     return fit

@@ -35,7 +35,7 @@ def test_a_row_never_sees_its_own_group(fit, column, feature):
     frame, number = shops()
     y = noise()[number]
     assert correlation(fit("plain", frame[[column]], y, **TARGET).training[feature], y) > 0.8
-    assert fit("plain", frame[[column]], y, units=number, **TARGET).training[feature].abs().max() < 1e-6
+    assert fit("plain", frame[[column]], y, groups=number, **TARGET).training[feature].abs().max() < 1e-6
 
 
 @pytest.mark.parametrize(("column", "feature"), ENCODED)

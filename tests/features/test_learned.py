@@ -9,8 +9,8 @@ from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
 from foldwise.core.params import FeatureParams
-from foldwise.features.learning import fit_autoencoder, fit_kmeans, fit_mixture
-from foldwise.features.resampling import draw_by_weight
+from foldwise.features.rows import draw_by_weight
+from foldwise.features.unsupervised import fit_autoencoder, fit_kmeans, fit_mixture
 from foldwise.features.views import VIEWS
 from tests.projects import Project, make_frame
 
@@ -57,8 +57,8 @@ def test_the_autoencoder_finds_a_line_and_flags_what_lies_off_it():
 def test_every_view_gains_the_named_features(view, rows):
     draft = VIEWS[view](rows, FeatureParams(**STEPS))
     recipe = draft.recipe("")
-    names = recipe.names(rows.coder.inputs)
-    features = recipe.apply(rows.coded).T
+    names = recipe.names(rows.encoder.inputs)
+    features = recipe.apply(rows.matrix).T
     assert len(names) == len(features) == len(draft.features)
     assert (features[[names.index(name) for name in NAMES]].std(axis=1) > 0).all()
 
@@ -67,9 +67,9 @@ def test_every_view_gains_the_named_features(view, rows):
 def test_a_monotone_column_is_no_source(rows):
     draft = VIEWS["plain"](rows, FeatureParams(**STEPS))
     assert draft.monotone.tolist() == [1] + [0] * (len(draft.features) - 1)
-    values = rows.coded.values.copy()
-    values[rows.coder.of_column("a")] += 3
-    moved = draft.recipe("").apply(replace(rows.coded, values=values))
+    values = rows.matrix.values.copy()
+    values[rows.encoder.of_column("a")] += 3
+    moved = draft.recipe("").apply(replace(rows.matrix, values=values))
     np.testing.assert_array_equal(moved[:, 1:], draft.features.T[:, 1:])
 
 

@@ -6,8 +6,8 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
 from foldwise.core import archive
-from foldwise.features.recipe import Recipe
 from foldwise.features.views import VIEWS
+from foldwise.inference.recipe import Recipe
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -48,7 +48,7 @@ def test_every_view_keeps_the_contract(fit, tmp_path, view, classes):
     assert not np.isinf(fitted.apply(wild)).any(axis=None)
 
     archive.save(fitted.recipe, tmp_path)
-    np.testing.assert_array_equal(archive.load(tmp_path, Recipe).apply(fitted.rows.coded), features)
+    np.testing.assert_array_equal(archive.load(tmp_path, Recipe).apply(fitted.rows.matrix), features)
 
 
 def test_scaling_is_scikit_learns_with_flags_for_blanks(fit):
@@ -109,9 +109,9 @@ def test_degree_one_bends_nothing(fit, view):
 @pytest.mark.parametrize("copies", [1, 2])
 @pytest.mark.parametrize("view", VIEWS)
 def test_no_feature_knows_a_target_that_is_noise(fit, view, copies):
-    units = np.tile(np.arange(1000), copies)
-    y = pd.Series(np.random.default_rng(2).normal(size=1000)[units])
-    features = fit(view, mixed(1000).iloc[units], y, units=units).training
+    groups = np.tile(np.arange(1000), copies)
+    y = pd.Series(np.random.default_rng(2).normal(size=1000)[groups])
+    features = fit(view, mixed(1000).iloc[groups], y, groups=groups).training
     assert features.loc[:, features.std() > 0].corrwith(y).abs().max() < 0.16  # five standard errors
 
 

@@ -64,7 +64,7 @@ def test_costs_move_the_threshold_and_save_money(tmp_path, positive):
 
     even = project.train().model
     wary = project.set({"model.costs": {"false_positive": 1, "false_negative": 9}}).train().model
-    assert (even.finish.threshold, wary.finish.threshold) == (0.5, pytest.approx(0.1, abs=0.06))
+    assert (even.postprocessor.threshold, wary.postprocessor.threshold) == (0.5, pytest.approx(0.1, abs=0.06))
     assert cost(wary) < 0.7 * cost(even)
 
 

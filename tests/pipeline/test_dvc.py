@@ -63,7 +63,7 @@ def test_an_experiment_reruns_one_family_and_its_metrics_can_be_compared(project
 def test_editing_the_model_retunes_nothing(project):
     ran = repro(project.set({"model.threshold": 0.3}), "persist")
     assert "train" in ran and not [stage for stage in ran if stage.startswith("tune")]
-    assert project.model.finish.threshold == 0.3
+    assert project.model.postprocessor.threshold == 0.3
 
 
 def test_a_removed_family_leaves_the_leaderboard_and_the_model(project):

@@ -84,7 +84,7 @@ def test_every_row_is_scored_once_by_fits_that_never_saw_it(tmp_path, split, fit
     assert len(member.fits) == fits
     held_out = np.full((fits, 40), np.nan)
     for line, fit, fold in zip(held_out, member.fits, training.folds, strict=True):
-        line[fold.valid] = fit.predict(fit.recipe.apply(training.rows.coded.take(fold.valid)))[:, 0]
+        line[fold.valid] = fit.predict(fit.recipe.apply(training.rows.matrix.take(fold.valid)))[:, 0]
     expected = mean_squared_error(frame.y, np.nanmean(held_out, axis=0)) ** 0.5
     assert project.validation.scores["rmse"] == pytest.approx(expected, rel=1e-5)
 

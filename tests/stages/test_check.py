@@ -25,7 +25,9 @@ def package(tmp_path, monkeypatch):
     unneeded = shutil.ignore_patterns("__pycache__")
     copy = shutil.copytree(Path(foldwise.__file__).parent, tmp_path / "foldwise", ignore=unneeded)
     monkeypatch.setattr(sources, "_SOURCE", tmp_path)
+    sources._find.cache_clear()
     yield copy
+    sources._find.cache_clear()
     sources._read.cache_clear()
 
 
@@ -71,8 +73,8 @@ def test_the_users_test_file_is_watched(project):
     [
         ("families/linear.py", {"tune-linear"}, {"tune-booster", "ingest", "split"}),
         ("booster/kernels/splits.py", {"tune-booster"}, {"ingest", "split"}),
-        ("table/delimited.py", {"ingest"}, TUNING),
-        ("model/ensemble.py", {"train"}, {"ingest", "split", *TUNING}),
+        ("io/delimited.py", {"ingest"}, TUNING),
+        ("selection/ensemble.py", {"train"}, {"ingest", "split", *TUNING}),
         ("report/templates/*", {"report"}, {"ingest", "split", "train", "evaluate", *TUNING}),
     ],
 )

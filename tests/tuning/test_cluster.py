@@ -16,8 +16,8 @@ import foldwise
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import read_json
 from foldwise.core.params import FeatureParams
-from foldwise.tuning import cluster
-from foldwise.tuning.workbench import Workbench
+from foldwise.tuning.cache import FoldCache
+from foldwise.tuning.executors import cluster
 from tests.projects import SMALL, Project, environment, make_frame
 
 ROOT = str(Path(__file__).parents[2])
@@ -72,9 +72,9 @@ def start_worker(client, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def bench(tmp_path_factory):
+def fold_cache(tmp_path_factory):
     project = Project.bare(tmp_path_factory.mktemp("bench"), make_frame(rows=5000)).run("split")
-    return Workbench(project.training_set, FeatureParams())
+    return FoldCache(project.training_set, FeatureParams())
 
 
 def test_two_workers_give_the_local_model_even_if_one_is_killed(client, start_worker, tmp_path, monkeypatch):
@@ -93,13 +93,13 @@ def test_two_workers_give_the_local_model_even_if_one_is_killed(client, start_wo
         client.wait_for_workers(2, timeout=90)
         (address,) = [w for w, pid in client.run(os.getpid).items() if pid == doomed.pid]
 
-        def submit_and_kill(self, task, order, *arguments):
+        def submit_and_kill(self, task, request, *arguments):
             """Both workers are frozen until they hold the last family's first tasks. Then one dies."""
-            if order.family == "tree" and order.number == 0 and not held:
+            if request.family == "tree" and request.number == 0 and not held:
                 doomed.send_signal(signal.SIGSTOP)
                 survivor.send_signal(signal.SIGSTOP)
-            future = submit(self, task, order, *arguments)
-            if order.family == "tree" and order.number == 2 and not held:
+            future = submit(self, task, request, *arguments)
+            if request.family == "tree" and request.number == 2 and not held:
                 wait_until(lambda: client.processing()[address])
                 held.append(address)
                 doomed.kill()
@@ -113,19 +113,19 @@ def test_two_workers_give_the_local_model_even_if_one_is_killed(client, start_wo
     assert remote.contents("models") == local.contents("models")
 
 
-def test_a_worker_gets_the_rows_once_even_if_it_joins_late(client, start_worker, bench):
+def test_a_worker_gets_the_rows_once_even_if_it_joins_late(client, start_worker, fold_cache):
     def plugins():
         names = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.worker_plugins))
         return [name for name in names if name.startswith("foldwise")]
 
     with start_worker() as first:
         client.wait_for_workers(1, timeout=90)
-        killed_run = cluster.Cluster(bench, client.scheduler.address)
+        killed_run = cluster.Cluster(fold_cache, client.scheduler.address)
         killed_run._client.close()
         wait_until(
             lambda: len(client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.clients))) <= 2
         )
-        executor = cluster.Cluster(bench, client.scheduler.address)
+        executor = cluster.Cluster(fold_cache, client.scheduler.address)
         assert len(plugins()) == 1
         first.kill()
     with start_worker():
@@ -136,7 +136,7 @@ def test_a_worker_gets_the_rows_once_even_if_it_joins_late(client, start_worker,
     assert plugins() == []
 
 
-def test_a_worker_with_another_foldwise_is_refused(client, start_worker, bench, tmp_path):
+def test_a_worker_with_another_foldwise_is_refused(client, start_worker, fold_cache, tmp_path):
     ignored = shutil.ignore_patterns("__pycache__")
     copy = shutil.copytree(Path(foldwise.__file__).parent, tmp_path / "other/foldwise", ignore=ignored)
     with (copy / "__init__.py").open("a") as file:
@@ -144,14 +144,14 @@ def test_a_worker_with_another_foldwise_is_refused(client, start_worker, bench, 
     with start_worker(str(copy.parent)):
         client.wait_for_workers(1, timeout=90)
         with pytest.raises(FoldwiseError, match=r"worker tcp://127\.0\.0\.1:\d+ has foldwise 0\.0\.1"):
-            cluster.Cluster(bench, client.scheduler.address)
+            cluster.Cluster(fold_cache, client.scheduler.address)
 
 
-def test_losing_the_scheduler_ends_the_search_with_an_explanation(bench, tmp_path, monkeypatch):
+def test_losing_the_scheduler_ends_the_search_with_an_explanation(fold_cache, tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 1)
     with scheduler(tmp_path) as (address, process):
         with dask(tmp_path, "worker", address, *WORKER):
-            executor = cluster.Cluster(bench, address)
+            executor = cluster.Cluster(fold_cache, address)
         waiting = executor.submit(id)
         process.kill()
     with pytest.raises(FoldwiseError, match="stopped answering"):
@@ -159,15 +159,15 @@ def test_losing_the_scheduler_ends_the_search_with_an_explanation(bench, tmp_pat
     executor.close()
 
 
-def test_a_scheduler_without_workers_is_explained(client, bench, monkeypatch):
+def test_a_scheduler_without_workers_is_explained(client, fold_cache, monkeypatch):
     monkeypatch.setattr(cluster, "_WORKER_SECONDS", 0.2)
     with pytest.raises(FoldwiseError, match="has no workers"):
-        cluster.Cluster(bench, client.scheduler.address)
+        cluster.Cluster(fold_cache, client.scheduler.address)
 
 
-def test_an_unreachable_scheduler_is_explained(bench, monkeypatch):
+def test_an_unreachable_scheduler_is_explained(fold_cache, monkeypatch):
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:  # bound, so that the port is nobody else's, but not listening
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(FoldwiseError, match="no Dask scheduler answers"):
-            cluster.Cluster(bench, f"tcp://127.0.0.1:{closed.getsockname()[1]}")
+            cluster.Cluster(fold_cache, f"tcp://127.0.0.1:{closed.getsockname()[1]}")

@@ -6,7 +6,7 @@ import pytest
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.families.linear import Linear
-from foldwise.tuning import store
+from foldwise.tuning.executors import store
 from tests.projects import Project, make_frame
 
 ALPHAS = {"features": "scaled", "l1_ratio": 0.0, "alpha": {"log": [0.01, 10]}}
@@ -65,7 +65,7 @@ def test_a_booster_stops_early_and_keeps_the_fits_that_were_scored(tmp_path, fam
     trial, training = project.search(family).best, project.training_set
     assert trial.rounds < trial.curve.rounds[-1] < 300 and not trial.hit_round_limit
     again = [
-        fit.predict(fit.recipe.apply(training.rows.coded.take(fold.valid)))
+        fit.predict(fit.recipe.apply(training.rows.matrix.take(fold.valid)))
         for fit, fold in zip(project.model.members[0].fits, training.folds, strict=True)
     ]
     np.testing.assert_allclose(np.concatenate(again), trial.out_of_fold, atol=1e-5)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from foldwise.booster.binning import Binned, encode_columns
-from foldwise.booster.kernels.memory import aligned
 from foldwise.booster.kernels.workspace import (
     BLOCK_WORDS,
     CHUNK,
@@ -22,6 +21,7 @@ from foldwise.booster.kernels.workspace import (
 )
 from foldwise.booster.objective import Objective
 from foldwise.booster.settings import Settings
+from foldwise.inference.trees.memory import aligned
 
 POOL_BYTES = 192 * 2**20
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.booster.kernels.bins import MAX_BINS, blank_edges, choose_edges, encode_rows
-from foldwise.booster.kernels.memory import aligned
 from foldwise.booster.kernels.workspace import TILE
 from foldwise.booster.settings import require_integer
+from foldwise.inference.trees.bins import MAX_BINS, blank_edges, choose_edges, encode_rows
+from foldwise.inference.trees.memory import aligned
 
 MAX_ROWS = 2**30
 SAMPLE_ROWS = 200_000

@@ -12,7 +12,7 @@ from foldwise.booster.kernels.grower import boost
 from foldwise.booster.kernels.workspace import ON_DUTY, Rows
 from foldwise.booster.objective import make_objective
 from foldwise.booster.settings import Settings, require_integer
-from foldwise.booster.trees import Trees
+from foldwise.inference.trees.trees import Trees
 
 VALUES_PER_THREAD = 250_000  # With less of the table than this, a thread mostly waits.
 VALUES_PER_CALL = 200_000_000  # Python, and so Ctrl-C, gets a turn after about this much work.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.booster.kernels.ordering import order_nodes
-from foldwise.booster.trees import Trees
+from foldwise.inference.trees.trees import Trees
 
 _LIGHTGBM_ZERO = np.float32(1e-35)  # LightGBM reads any value this small as zero.
 _XGBOOST_LOGIT = {"binary:logistic", "reg:logistic"}

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from foldwise.booster.boosting import Boosting
-from foldwise.booster.links import inverse_link
 from foldwise.booster.settings import Settings
+from foldwise.inference.links import inverse_link
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ from foldwise.booster.binning import bin_columns, refuse_infinity
 from foldwise.booster.boosting import Boosting
 from foldwise.booster.curves import Sample, grow_with_curves, hold_out
 from foldwise.booster.frames import FrameReader, fit_reader
-from foldwise.booster.links import inverse_link
 from foldwise.booster.objective import checked_vector, checked_weights
 from foldwise.booster.settings import Settings, is_number, require, require_integer
+from foldwise.inference.links import inverse_link
 
 ROWS_PER_THREAD = 10_000
 MAX_ENCODED_CLASSES = 8

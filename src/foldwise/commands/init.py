@@ -14,11 +14,11 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from foldwise.core import paths
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import Params
-from foldwise.core.params_file import parse_params
-from foldwise.table.ingest import check_names
+from foldwise.project import paths
+from foldwise.project.validation import parse_params
+from foldwise.schema.ingest import check_names
 
 _TEMPLATE = files("foldwise") / "template"
 _RAW = Path("data/raw")
@@ -60,7 +60,7 @@ def _check_places(folder: Path, data: Path) -> None:
 
 
 def _check_params(params: Params) -> None:
-    check_names(params.data, params.split.group, params.split.time, params.evaluate.baseline)
+    check_names(params.data, params.split.group_column, params.split.time_column, params.evaluate.baseline)
     # An estimator of the user's own may have to wait for the project that will hold its code.
     for name in [name for name, block in params.families.items() if block.space and not block.estimator]:
         from foldwise.tuning.schedule import check_family

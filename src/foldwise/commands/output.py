@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import atomic
-from foldwise.core.spreadsheet import write_csv
-from foldwise.table.sources import PARQUET
+from foldwise.io.sources import PARQUET
+from foldwise.io.spreadsheet import write_csv
 
 
 def check_output(path: Path) -> None:

@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.commands.monitoring import Monitor, describe
 from foldwise.commands.output import check_output, open_output
 from foldwise.commands.trust import open_model
 from foldwise.core import archive
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import write_json
 from foldwise.core.wording import counted
-from foldwise.model.model import Model
-from foldwise.table.reading import read_batches
+from foldwise.inference.model import Model
+from foldwise.monitoring.monitor import Monitor, describe
+from foldwise.schema.reading import read_batches
 
 DRIFT_STATUS = 3
 _EXPLAINED_CELLS = 4_000_000  # rows x columns x classes, at once

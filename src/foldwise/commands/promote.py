@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from foldwise.commands.contest import compare
+from foldwise.commands.gate import compare
 from foldwise.commands.trust import open_model
-from foldwise.core import archive, paths
+from foldwise.core import archive
 from foldwise.core.errors import FoldwiseError
-from foldwise.core.params_file import read_params
-from foldwise.model.model import Model
+from foldwise.inference.model import Model
+from foldwise.project import paths
+from foldwise.project.params_file import read_params
 from foldwise.tracking.location import CHAMPION, Location
 from foldwise.tracking.registry import Registry
 from foldwise.tracking.store import connect
@@ -28,7 +29,7 @@ def run(on: Path | None, version: int | None, trusted: list[str]) -> None:
         model = fetch(chosen)
         if version is None and champion not in (None, chosen):
             print(f"Comparing version {chosen}, the current model, with version {champion}, the champion.")
-            verdict = compare(model, fetch(champion), on, params.split.time)
+            verdict = compare(model, fetch(champion), on, params.split.time_column)
             print(verdict)
             if verdict.is_worse:
                 raise FoldwiseError(

@@ -4,8 +4,8 @@ import shlex
 from pathlib import Path
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.model.model import Model
-from foldwise.model.storage import load, types_to_trust
+from foldwise.inference.model import Model
+from foldwise.inference.storage import load, types_to_trust
 
 
 def open_model(folder: Path, trusted: list[str]) -> Model:

@@ -1,1 +1,1 @@
-"""What every other package shares: params, paths, errors, metrics and storage."""
+"""What every other package shares: params, errors, metrics and the saved format."""

@@ -25,17 +25,20 @@ _ALIGNMENT = 16
 
 _CLASSES: dict[str, type] = {}
 _TAGS: dict[type, str] = {}
+_SAVED_NAMES: dict[type, dict[str, str]] = {}
 
 
-def stored[T](tag: str) -> Callable[[type[T]], type[T]]:
+def stored[T](tag: str, **saved_names: str) -> Callable[[type[T]], type[T]]:
     """Let a dataclass be saved. Its tag and field names are part of the saved format.
+
+    A field that was renamed keeps its name in the files through `saved_names`.
 
     Fields hold None, booleans, numbers, strings, numeric arrays, other stored dataclasses, and lists,
     tuples or dicts of these.
     """
 
     def register(cls: type[T]) -> type[T]:
-        _CLASSES[tag], _TAGS[cls] = cls, tag
+        _CLASSES[tag], _TAGS[cls], _SAVED_NAMES[cls] = cls, tag, saved_names
         return cls
 
     return register
@@ -160,8 +163,8 @@ class _Packer:
             return {"$": "dict", "keys": self.pack(list(value)), "values": self.pack(list(value.values()))}
         if isinstance(value, np.ndarray):
             return {"$": "array", "type": value.dtype.str, "shape": value.shape, "at": self._place(value)}
-        fields = {field.name: self.pack(getattr(value, field.name)) for field in dataclasses.fields(value)}
-        return {"$": _TAGS[type(value)], **fields}
+        names, saved = [field.name for field in dataclasses.fields(value)], _SAVED_NAMES[type(value)]
+        return {"$": _TAGS[type(value)]} | {saved.get(n, n): self.pack(getattr(value, n)) for n in names}
 
     def _place(self, array: np.ndarray) -> int:
         data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
@@ -195,4 +198,6 @@ def _unpack(node: Any, blob: np.ndarray) -> Any:
         raise FoldwiseError(
             f"The saved files hold a {node['$']!r}, which this foldwise does not know. Upgrade foldwise."
         )
-    return _CLASSES[node["$"]](**fields)
+    kind = _CLASSES[node["$"]]
+    own = {saved: name for name, saved in _SAVED_NAMES[kind].items()}
+    return kind(**{own.get(name, name): value for name, value in fields.items()})

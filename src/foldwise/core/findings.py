@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from foldwise.core.errors import FoldwiseError
+
 Severity = Literal["note", "warning", "error"]
 
 
@@ -16,3 +18,14 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.severity.capitalize()}: {self.message} {self.advice}"
+
+
+class FailedChecks(FoldwiseError):
+    """Some findings are errors. It holds them all."""
+
+    def __init__(self, findings: list[Finding]) -> None:
+        super().__init__(findings)
+        self.findings = findings
+
+    def __str__(self) -> str:
+        return "\n".join(f"{f.message} {f.advice}" for f in self.findings if f.severity == "error")

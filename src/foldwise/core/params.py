@@ -2,17 +2,13 @@
 
 import datetime
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, cast, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.fields import FieldInfo
 
-FAMILIES = (
-    *("linear", "forest", "booster", "lightgbm", "xgboost"),
-    *("tree", "naive_bayes", "bayes_net", "svm", "mlp", "hist_boosting", "catboost"),
-)
+from foldwise.core.task import CalibrationMethod, ColumnKind
 
-ColumnKind = Literal["number", "category", "boolean", "date", "text", "identifier"]
 MetricName = Literal[
     "log_loss", "roc_auc", "average_precision", "brier", "accuracy", "balanced_accuracy", "f1",
     "rmse", "mae", "r2", "wape", "poisson", "pinball",
@@ -21,7 +17,6 @@ CheckName = Literal[
     "target_copy", "leaky_column", "duplicate_rows", "repeated_entity", "time_order", "constant_column",
     "empty_column", "imbalance", "rare_class", "missing_target", "schema_change",
 ]  # fmt: skip
-CalibrationMethod = Literal["none", "temperature", "sigmoid", "isotonic"]
 Effort = Literal["quick", "standard", "thorough"]
 
 
@@ -44,11 +39,13 @@ Text = Annotated[str, BeforeValidator(_as_text)]
 Names = Annotated[list[Text], BeforeValidator(_as_list)]
 Value = bool | int | float | Text
 Values = Annotated[list[Value], BeforeValidator(_as_list)]
+Choice = Annotated[Text, BeforeValidator(lambda value: "auto" if value is None else value)]
 Bounds = Annotated[tuple[float | None, float | None], BeforeValidator(_as_bounds)]
 
 
-def key(default: Any, meaning: str, **limits: Any) -> Any:
-    return Field(default, description=meaning, **limits)
+def key(default: Any, meaning: str, stages: str = "", **limits: Any) -> Any:
+    """`stages` names the stages that act on the key, beyond those that act on its whole section."""
+    return Field(default, description=meaning, json_schema_extra={"stages": stages}, **limits)
 
 
 class Section(BaseModel):
@@ -88,7 +85,7 @@ class DataParams(Section):
         None, "The header's row number, or the column names of a file that has no header."
     )
     sheet: Text | None = key(None, "The sheet of an Excel workbook.")
-    columns: dict[Text, ColumnParams] = key({}, "The contract, by column name.")
+    columns: dict[Text, ColumnParams] = key({}, "The contract, by column name.", "evaluate")
 
 
 class SplitParams(Section):
@@ -98,11 +95,25 @@ class SplitParams(Section):
     )
     repeats: int = key(1, "Times to repeat the cross-validation with new folds.", ge=1, le=20)
     shuffle: bool = key(True, "False cuts the folds and the test rows in the file's order.")
-    group: Text | None = key(None, "A column whose values each stay on one side of every split.")
-    time: Text | None = key(None, "A date or number column: train on the past, test on the future.")
+    group: Choice = key(
+        "auto", "A column whose values each stay on one side of every split; `auto` or `none`.", "ingest"
+    )
+    time: Choice = key(
+        "auto",
+        "A date or number column, to train on the past and test on the future; `auto` or `none`.",
+        "ingest",
+    )
     gap: float = key(0, "Time left out before each scored period: days, or the column's own unit.", ge=0)
     test_from: float | Text | None = key(None, "The test period's first date, in place of `test_size`.")
-    seed: int = key(0, "Fixes every random choice.")
+    seed: int = key(0, "Fixes every random choice.", "persist explain")
+
+    @property
+    def group_column(self) -> str | None:
+        return None if self.group in ("auto", "none") else self.group
+
+    @property
+    def time_column(self) -> str | None:
+        return None if self.time in ("auto", "none") else self.time
 
 
 class ChecksParams(Section):
@@ -131,11 +142,13 @@ class FeatureParams(Section):
 
 
 class SearchParams(Section):
-    metric: Literal["auto", MetricName] = key("auto", "What to optimise. `auto`: `log_loss` or `rmse`.")
-    quantile: float = key(0.5, "The quantile that `metric: pinball` aims at.", gt=0, lt=1)
-    effort: Effort = key("standard", "How much work the searches do.")
-    strategy: Literal["random", "grid", "bayesian"] = key("random", "How trials are drawn.")
-    max_seconds: float | None = key(None, "Ends each family's search early. Not reproducible.", gt=0)
+    metric: Literal["auto", MetricName] = key(
+        "auto", "What to optimise. `auto`: `log_loss` or `rmse`.", "split"
+    )
+    quantile: float = key(0.5, "The quantile that `metric: pinball` aims at.", "split", gt=0, lt=1)
+    effort: Effort = key("standard", "How much work the searches do.", "tune")
+    strategy: Literal["random", "grid", "bayesian"] = key("random", "How trials are drawn.", "tune")
+    max_seconds: float | None = key(None, "Ends each family's search early. Not reproducible.", "tune", gt=0)
     reuse: str | None = key(None, "A saved model to refit on today's data, in place of a search.")
 
 
@@ -153,20 +166,26 @@ class Costs(Section):
 class ModelParams(Section):
     ensemble: bool = key(True, "False keeps the best single trial.")
     refit: bool | Literal["all"] = key(
-        False, "True keeps only a refit on the training rows, not the fold models; `all` adds the test rows."
+        False,
+        "True keeps only a refit on the training rows, not the fold models; `all` adds the test rows.",
+        "persist",
     )
     calibration: Literal["auto", CalibrationMethod] = key("auto", "`auto` chooses by cross-fitted loss.")
     threshold: Literal["auto"] | Annotated[float, Field(gt=0, lt=1)] = key(
-        "auto", "The probability from which a row is positive. `auto`: 0.5, or tuned for a metric or costs."
+        "auto",
+        "The probability from which a row is positive. `auto`: 0.5, or tuned for a metric or costs.",
+        "split",
     )
-    costs: Costs | None = key(None, "The costs of the two errors, which set the threshold.")
+    costs: Costs | None = key(None, "The costs of the two errors, which set the threshold.", "split")
     interval: float = key(0.9, "The coverage of `lower` and `upper` in regression.", gt=0, lt=1)
-    clip: Bounds = key((None, None), "Bounds on predictions, such as `[0, null]`.")
+    clip: Bounds = key((None, None), "Bounds on predictions, such as `[0, null]`.", "split")
 
 
 class EvaluateParams(Section):
-    by: Names = key([], "Columns to score by, value by value. A date counts by month.")
-    baseline: Text | None = key(None, "A column with an existing score to compare with. Never a feature.")
+    by: Names = key([], "Columns to score by, value by value. A date counts by month.", "split")
+    baseline: Text | None = key(
+        None, "A column with an existing score to compare with. Never a feature.", "ingest"
+    )
 
 
 class ImportanceParams(Section):
@@ -184,17 +203,36 @@ class ComputeParams(Section):
 
 
 class Params(Section):
-    data: DataParams
-    split: SplitParams = SplitParams()
-    checks: ChecksParams = ChecksParams()
-    features: FeatureParams = FeatureParams()
-    search: SearchParams = SearchParams()
-    families: dict[str, FamilyParams] = key(..., "The learners to tune, a stage each.", min_length=1)
-    model: ModelParams = ModelParams()
-    evaluate: EvaluateParams = EvaluateParams()
-    importance: ImportanceParams = ImportanceParams()
+    data: DataParams = key(..., "The table.", "ingest split report")
+    split: SplitParams = key(SplitParams(), "The test rows and the folds.", "split evaluate report")
+    checks: ChecksParams = key(ChecksParams(), "The checks before training.", "split report")
+    features: FeatureParams = key(FeatureParams(), "The feature steps.", "tune train persist report")
+    search: SearchParams = key(SearchParams(), "The searches.", "report")
+    families: dict[str, FamilyParams] = key(
+        ..., "The learners to tune, a stage each.", "train evaluate persist explain report", min_length=1
+    )
+    model: ModelParams = key(ModelParams(), "From trials to one model.", "train evaluate report")
+    evaluate: EvaluateParams = key(EvaluateParams(), "What to score.", "evaluate report")
+    importance: ImportanceParams = key(ImportanceParams(), "Permutation importance.", "explain report")
+    # These two change no result, so no stage reruns for them.
     tracking: TrackingParams = TrackingParams()
     compute: ComputeParams = ComputeParams()
+
+    def for_stage(self, stage: str) -> dict[str, Any]:
+        """The sections and keys that a stage acts on, by their dotted names."""
+
+        def acts_on(field: FieldInfo) -> bool:
+            return stage in cast(dict, field.json_schema_extra or {}).get("stages", "").split()
+
+        values = {}
+        for name, written in self.model_dump().items():
+            section = getattr(self, name)
+            if acts_on(Params.model_fields[name]):
+                values[name] = written
+            elif isinstance(section, Section):
+                fields = type(section).model_fields
+                values |= {f"{name}.{key}": written[key] for key in fields if acts_on(fields[key])}
+        return values
 
 
 def section_in(field: FieldInfo) -> type[Section] | None:

@@ -32,3 +32,13 @@ class Progress:
         if self._bar is not None:
             self._bar.close()
         return time.monotonic() - self._started
+
+
+class Console:
+    """Where a step says what it is doing. This one is a terminal or a log."""
+
+    def say(self, line: str) -> None:
+        print(line)
+
+    def progress(self, title: str) -> Progress:
+        return Progress(title)

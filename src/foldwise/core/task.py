@@ -7,6 +7,8 @@ from foldwise.core.archive import stored
 
 TaskKind = Literal["binary", "multiclass", "regression"]
 Label = str | int | float | bool
+ColumnKind = Literal["number", "category", "boolean", "date", "text", "identifier"]
+CalibrationMethod = Literal["none", "temperature", "sigmoid", "isotonic"]
 
 
 @stored("task")

@@ -4,6 +4,23 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
+# Those whose release can change a result, by the name that imports them.
+LIBRARIES = {
+    name: [name]
+    for name in (
+        "numpy",
+        "scipy",
+        "numba",
+        "pandas",
+        "pyarrow",
+        "duckdb",
+        "lightgbm",
+        "catboost",
+        "optuna",
+        "matplotlib",
+    )
+} | {"sklearn": ["scikit-learn"], "xgboost": ["xgboost-cpu", "xgboost"]}
+
 
 def installed_versions(libraries: Iterable[str]) -> dict[str, str]:
     """By name, without those that are missing."""

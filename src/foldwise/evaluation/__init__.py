@@ -1,1 +1,1 @@
-"""How good a model is, how sure that is, and what it relies on."""
+"""How good a model is, and how sure that is."""

@@ -8,7 +8,7 @@ from foldwise.core.task import Task
 from foldwise.evaluation.held_out import HeldOut
 from foldwise.evaluation.plain import Record
 from foldwise.features.rows import Rows
-from foldwise.table.existing_score import as_labels
+from foldwise.schema.existing_score import as_labels
 
 
 def average(training: Rows) -> tuple[np.ndarray, str]:

@@ -48,14 +48,14 @@ def intervals(
     y: np.ndarray,
     prediction: np.ndarray,
     weight: np.ndarray | None,
-    units: np.ndarray | None,
+    groups: np.ndarray | None,
     threshold: float,
     seed: int,
     times: np.ndarray | None = None,
 ) -> dict[str, Estimate]:
     """An estimate for each metric of `scores`. Without `units`, each row is one."""
     values = scores(task, y, prediction, weight, threshold)
-    sample = Sample.of(weights_or_ones(weight, len(y)), units, times)
+    sample = Sample.of(weights_or_ones(weight, len(y)), groups, times)
     if sample.count < 2:
         return {name: Estimate(value, math.nan, math.nan) for name, value in values.items()}
     rng = generator(seed, "bootstrap")
@@ -82,7 +82,7 @@ def paired_difference(
     first: np.ndarray,
     second: np.ndarray,
     weight: np.ndarray | None,
-    units: np.ndarray | None,
+    groups: np.ndarray | None,
     seed: int,
     thresholds: tuple[float, float] = (0.5, 0.5),
     times: np.ndarray | None = None,
@@ -93,7 +93,7 @@ def paired_difference(
         score(name, task, y, first, weight, thresholds[0])
         - score(name, task, y, second, weight, thresholds[1])
     )
-    sample = Sample.of(weights_or_ones(weight, len(y)), units, times)
+    sample = Sample.of(weights_or_ones(weight, len(y)), groups, times)
     if sample.count < 2 or math.isnan(value):
         return Estimate(value, math.nan, math.nan)
 
@@ -150,7 +150,7 @@ def _supporting_units(name: str, task: Task, y: np.ndarray, sample: Sample) -> f
     """How many units the metric rests on: all of them for a mean over rows, else mostly the rare classes'."""
     if name == "accuracy" or METRICS[name].kind == "smooth":
         return sample.count
-    pairs = np.sort(y.astype(np.intp) * sample.count + sample.unit)  # far quicker than np.unique's hashing
+    pairs = np.sort(y.astype(np.intp) * sample.count + sample.group)  # far quicker than np.unique's hashing
     counts = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] // sample.count)
     if task.kind == "binary" and name in ("f1", "average_precision"):
         return max(int(counts[task.positive : task.positive + 1].sum()), 1)
@@ -158,21 +158,21 @@ def _supporting_units(name: str, task: Task, y: np.ndarray, sample: Sample) -> f
     return variances.sum() ** 2 / (variances**3).sum()  # Satterthwaite's degrees of freedom
 
 
-def _share_bounds(name: str, value: float, bias: float, margin: float, units: float) -> tuple[float, float]:
+def _share_bounds(name: str, value: float, bias: float, margin: float, groups: float) -> tuple[float, float]:
     if name == "roc_auc":
-        units *= 3  # a rank varies a third as much as a yes or no
-    low, high = _wilson(value - bias, margin, units)
+        groups *= 3  # a rank varies a third as much as a yes or no
+    low, high = _wilson(value - bias, margin, groups)
     if name == "average_precision":
         # Small classes flatter it, by up to about twice what resampling shows.
-        low = min(low, _wilson(value - 2 * bias, margin, units)[0])
+        low = min(low, _wilson(value - 2 * bias, margin, groups)[0])
     return low, high
 
 
-def _wilson(value: float, margin: float, units: float) -> tuple[float, float]:
+def _wilson(value: float, margin: float, groups: float) -> tuple[float, float]:
     """The interval of a proportion that has this margin. A perfect score has none, so `units` stands in."""
     value = min(max(value, 0.0), 1.0)
     variance = value * (1 - value)
-    stretch = (margin**2 + (1.96 / units) ** 2 / 4) / (variance + 1 / units / 4)
+    stretch = (margin**2 + (1.96 / groups) ** 2 / 4) / (variance + 1 / groups / 4)
     centre, reach = value + stretch / 2, math.sqrt(stretch * variance + stretch**2 / 4)
     return max((centre - reach) / (1 + stretch), 0.0), min((centre + reach) / (1 + stretch), 1.0)
 

@@ -11,13 +11,13 @@ from foldwise.core.task import Task
 from foldwise.evaluation.bootstrap import Estimate, paired_difference
 from foldwise.features.rows import pick
 from foldwise.features.training_set import row_weights
-from foldwise.model.model import Model
-from foldwise.model.selection import Validation
-from foldwise.table.plan import Plan
-from foldwise.table.table import Table
-from foldwise.table.target import encode_target
+from foldwise.inference.model import Model
+from foldwise.schema.table import Table
+from foldwise.schema.target import encode_target
+from foldwise.selection.selector import Validation
+from foldwise.splitting.plan import Plan
 
-_BY_ROW = ("rows", "y", "weight", "units", "uncalibrated", "prediction", "decided")
+_BY_ROW = ("rows", "y", "weight", "groups", "uncalibrated", "prediction", "decided")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class HeldOut:
     rows: np.ndarray  # of the table
     y: np.ndarray
     weight: np.ndarray
-    units: np.ndarray
+    groups: np.ndarray
     uncalibrated: np.ndarray
     prediction: np.ndarray
     decided: np.ndarray  # class indices, which mean nothing in regression
@@ -65,26 +65,35 @@ class HeldOut:
     ) -> Estimate:
         """By how much `first` is better than `second`."""
         return paired_difference(
-            name, self.task, self.y, first, second, self.weight, self.units, self.seed, thresholds, self.times
+            name,
+            self.task,
+            self.y,
+            first,
+            second,
+            self.weight,
+            self.groups,
+            self.seed,
+            thresholds,
+            self.times,
         )
 
 
 def hold_out(table: Table, plan: Plan, model: Model, validation: Validation, seed: int) -> list[HeldOut]:
     """The out-of-fold rows, then the test rows if there are any. The last part is the one to be judged by."""
-    y, task, threshold = encode_target(table.frame, table.schema), model.task, model.finish.threshold
+    y, task, threshold = encode_target(table.frame, table.schema), model.task, model.postprocessor.threshold
 
     def part(name: Literal["cv", "test"], rows: np.ndarray, raw: np.ndarray, final: np.ndarray) -> HeldOut:
         weight = metrics.weights_or_ones(row_weights(table, rows), len(rows))
-        units, decided = plan.units[rows], metrics.decide(task, final, threshold)
+        groups, decided = plan.groups[rows], metrics.decide(task, final, threshold)
         return HeldOut(
-            name, task, threshold, seed, rows, y[rows], weight, units, raw, final, decided, plan.times
+            name, task, threshold, seed, rows, y[rows], weight, groups, raw, final, decided, plan.times
         )
 
     cv = part("cv", plan.train[validation.rows], validation.uncalibrated, validation.prediction)
     if validation.decided is not None:
         cv = replace(cv, decided=validation.decided)
-    blended = model.blended(model.coder.code(table.frame.iloc[plan.test]))
-    test = part("test", plan.test, blended, model.finish.apply(blended)) if len(plan.test) else None
+    blended = model.blended(model.encoder.encode(table.frame.iloc[plan.test]))
+    test = part("test", plan.test, blended, model.postprocessor.apply(blended)) if len(plan.test) else None
     return [cv, test] if test is not None and test.weight.any() else [cv]
 
 
@@ -100,7 +109,7 @@ def prediction_table(
     if model.uncertainty is not None and validation.spread is not None:
         # The model's own spreads were learnt from the errors of these rows.
         bounds = model.uncertainty.intervals.bounds(validation.prediction[:, 0], validation.spread)
-        answers.loc[parts[0].rows, ["lower", "upper"]] = np.clip(bounds, *model.finish.clip).T
+        answers.loc[parts[0].rows, ["lower", "upper"]] = np.clip(bounds, *model.postprocessor.clip).T
     names = np.array([*map(str, range(folds.max() + 1)), "test"], dtype=object)
     fold = names[np.pad(folds, (0, len(rows) - len(folds)), constant_values=-1)]
     target = table.schema.target.name

@@ -11,9 +11,9 @@ from foldwise.evaluation.bootstrap import Estimate
 from foldwise.evaluation.held_out import HeldOut
 from foldwise.evaluation.plain import Record
 from foldwise.features.rows import TrainingSet
-from foldwise.model.model import Model
-from foldwise.model.selection import Validation
-from foldwise.model.threshold import choose_threshold
+from foldwise.inference.model import Model
+from foldwise.selection.selector import Validation
+from foldwise.selection.threshold import choose_threshold
 from foldwise.tuning.trial import Curve, Search, Trial
 
 

@@ -5,10 +5,10 @@ import numpy as np
 from foldwise.core.params import Params
 from foldwise.core.wording import amount, counted
 from foldwise.evaluation.plain import Record
-from foldwise.model.model import Model
-from foldwise.model.profile import FeatureProfile, Numbers
-from foldwise.table.plan import Plan
-from foldwise.table.table import Table
+from foldwise.inference.model import Model
+from foldwise.inference.profile import FeatureProfile, Numbers
+from foldwise.schema.table import Table
+from foldwise.splitting.plan import Plan
 
 
 def describe_data(table: Table, plan: Plan, model: Model) -> Record:
@@ -23,14 +23,14 @@ def describe_data(table: Table, plan: Plan, model: Model) -> Record:
     }
 
 
-def describe_model(model: Model, params: Params) -> Record:
-    calibrator = model.finish.calibrator
+def describe_model(model: Model, plan: Plan, params: Params) -> Record:
+    calibrator = model.postprocessor.calibrator
     return {
         "members": {member.name: member.weight for member in sorted(model.members, key=lambda m: -m.weight)},
         "calibration": calibrator and calibrator.method,
-        "threshold": model.finish.threshold if model.task.kind == "binary" else None,
+        "threshold": model.postprocessor.threshold if model.task.kind == "binary" else None,
         "interval": params.model.interval if model.task.is_regression else None,
-        "refit": params.model.refit or params.split.time is not None,
+        "refit": params.model.refit or plan.time is not None,
         "has_whole_fits": any(member.whole for member in model.members),
         "is_reproducible": model.is_reproducible,
     }

@@ -14,15 +14,15 @@ class Sample:
 
     rows: np.ndarray
     weight: np.ndarray
-    unit: np.ndarray
+    group: np.ndarray
     count: int
     times: np.ndarray | None = None
 
     @classmethod
-    def of(cls, weight: np.ndarray, units: np.ndarray | None, times: np.ndarray | None) -> Sample:
+    def of(cls, weight: np.ndarray, groups: np.ndarray | None, times: np.ndarray | None) -> Sample:
         rows = np.flatnonzero(weight > 0)
-        distinct, unit = np.unique(rows if units is None else units[rows], return_inverse=True)
-        return cls(rows, weight[rows], unit, len(distinct), None if times is None else times[rows])
+        distinct, group = np.unique(rows if groups is None else groups[rows], return_inverse=True)
+        return cls(rows, weight[rows], group, len(distinct), None if times is None else times[rows])
 
     def bundles(self, rng: np.random.Generator) -> tuple[np.ndarray, int]:
         """Each row's bundle, and their number.
@@ -33,16 +33,16 @@ class Sample:
         shuffled = rng.permutation(self.count)
         if self.times is None:
             count = min(self.count, _MOST_BUNDLES)
-            return (shuffled % count)[self.unit], count
+            return (shuffled % count)[self.group], count
         count = min(self.count, _STRETCHES)
-        middle = np.bincount(self.unit, self.times) / np.bincount(self.unit)
+        middle = np.bincount(self.group, self.times) / np.bincount(self.group)
         place = np.lexsort((shuffled, middle)).argsort()
-        return (place * count // self.count)[self.unit], count
+        return (place * count // self.count)[self.group], count
 
     def thinned(self, count: int, rng: np.random.Generator) -> Sample:
         """At most `count` units. With times all stay, as a stretch's variance does not follow its size."""
         if self.times is not None:
             return self
-        unit = rng.permutation(self.count)[self.unit]
-        kept = unit < count
-        return Sample(self.rows[kept], self.weight[kept], unit[kept], min(count, self.count))
+        group = rng.permutation(self.count)[self.group]
+        kept = group < count
+        return Sample(self.rows[kept], self.weight[kept], group[kept], min(count, self.count))

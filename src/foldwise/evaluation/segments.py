@@ -13,8 +13,8 @@ from foldwise.core.wording import amount
 from foldwise.evaluation.baselines import constant_score
 from foldwise.evaluation.held_out import HeldOut
 from foldwise.evaluation.plain import Record
-from foldwise.table.cells import write
-from foldwise.table.schema import Column
+from foldwise.io.cells import write
+from foldwise.schema.columns import Column
 
 MOST_VALUES = 300
 _FEWEST_ROWS = 30

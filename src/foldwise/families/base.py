@@ -7,17 +7,10 @@ from typing import Any, ClassVar, Literal, Protocol
 import numpy as np
 
 from foldwise.core.task import Task, TaskKind
+from foldwise.inference.member import Hyperparameters, Predictor
 
-Hyperparameters = dict[str, Any]
 Loss = Literal["log_loss", "squared", "absolute", "quantile", "poisson"]
 _MOST_COLUMNS = 400
-
-
-class Predictor(Protocol):
-    """A fitted learner as a `@stored` dataclass."""
-
-    def predict(self, features: np.ndarray) -> np.ndarray:
-        """Float64 (rows, width): every class's probability, or one value."""
 
 
 class BoostedPredictor(Predictor, Protocol):
@@ -128,3 +121,21 @@ BOOSTED_SPACE = {
     "rounds": 5000,
     "early_stopping": True,
 }
+
+
+def link_of(job: Job) -> str:
+    if job.task.is_regression:
+        return "log" if job.loss == "poisson" else "identity"
+    return "logit" if job.task.kind == "binary" else "softmax"
+
+
+def with_every_class(job: Job) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """The training rows, and a nearly weightless one for each absent class, so that it gets its column."""
+    if job.task.is_regression:
+        return job.train, job.y, job.weight
+    y = job.y.astype(np.intp)
+    absent = np.flatnonzero(np.bincount(y, job.weight, job.task.width) == 0)
+    if not len(absent):
+        return job.train, y, job.weight
+    weight = np.append(np.ones(len(y)) if job.weight is None else job.weight, np.full(len(absent), 1e-3))
+    return np.concatenate([job.train, job.train[np.zeros_like(absent)]]), np.append(y, absent), weight

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from scipy.special import xlogy
 
-from foldwise.families.base import Family, Hyperparameters, Job, Shape
-from foldwise.families.bayes_predictor import BayesPredictor, States, without_unseen
-from foldwise.families.predictors import with_every_class
+from foldwise.families.base import Family, Job, Shape, with_every_class
+from foldwise.inference.member import Hyperparameters
+from foldwise.inference.predictors.bayes import BayesPredictor, States, without_unseen
 
 
 class BayesNet(Family):

@@ -7,10 +7,11 @@ import numpy as np
 from foldwise.booster.binning import bin_columns
 from foldwise.booster.boosting import Boosting
 from foldwise.booster.kernels.workspace import MAX_CHANNELS
-from foldwise.booster.links import inverse_link
 from foldwise.booster.settings import Settings
-from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Hyperparameters, Job, Shape
-from foldwise.families.predictors import TreePredictor, link_of
+from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Job, Shape, link_of
+from foldwise.inference.links import inverse_link
+from foldwise.inference.member import Hyperparameters
+from foldwise.inference.predictors.trees import TreePredictor
 
 _MOST_SEPARATE_TREES = 10
 _CACHED_BINS = 60_000

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foldwise.booster.links import inverse_link
-from foldwise.booster.trees import Trees
 from foldwise.core.errors import import_extra
 from foldwise.core.files import read_json
 from foldwise.core.seeds import derive_seed
-from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Hyperparameters, Job, Shape
-from foldwise.families.predictors import TreePredictor, link_of, with_every_class
+from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Job, Shape, link_of, with_every_class
+from foldwise.inference.links import inverse_link
+from foldwise.inference.member import Hyperparameters
+from foldwise.inference.predictors.trees import TreePredictor
+from foldwise.inference.trees.trees import Trees
 
 if TYPE_CHECKING:  # which also shows the stage's stamp that it depends on this library
     import catboost

@@ -11,9 +11,10 @@ from sklearn.utils.validation import has_fit_parameter
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.families import skops_file
-from foldwise.families.base import Family, Hyperparameters, Job, Shape
-from foldwise.families.estimator_predictor import EstimatorPredictor
-from foldwise.features.resampling import draw_by_weight
+from foldwise.families.base import Family, Job, Shape
+from foldwise.features.rows import draw_by_weight
+from foldwise.inference.member import Hyperparameters
+from foldwise.inference.predictors.estimator import EstimatorPredictor
 
 _METHODS = ("predict_proba", "decision_function", "predict")
 

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn import ensemble
 
 from foldwise.booster.conversion import from_sklearn
-from foldwise.families.base import Family, Hyperparameters, Job, Shape
-from foldwise.families.predictors import TreePredictor, with_every_class
+from foldwise.families.base import Family, Job, Shape, with_every_class
+from foldwise.inference.member import Hyperparameters
+from foldwise.inference.predictors.trees import TreePredictor
 
 _FORESTS = {
     ("random_forest", False): ensemble.RandomForestClassifier,

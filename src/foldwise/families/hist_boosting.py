@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from foldwise.booster.conversion import from_hist_boosting
-from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Hyperparameters, Job, Shape
-from foldwise.families.predictors import TreePredictor, link_of, with_every_class
+from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Job, Shape, link_of, with_every_class
+from foldwise.inference.member import Hyperparameters
+from foldwise.inference.predictors.trees import TreePredictor
 
 _LOSSES = {"squared": "squared_error", "absolute": "absolute_error"}
 

@@ -7,8 +7,9 @@ import lightgbm
 import numpy as np
 
 from foldwise.booster.conversion import from_lightgbm
-from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Hyperparameters, Job, Shape
-from foldwise.families.predictors import TreePredictor, link_of
+from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Job, Shape, link_of
+from foldwise.inference.member import Hyperparameters
+from foldwise.inference.predictors.trees import TreePredictor
 
 _OBJECTIVES = {"squared": "l2", "absolute": "l1", "quantile": "quantile", "poisson": "poisson"}
 _FIXED = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1, "metric": "none"}

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import ElasticNet, LogisticRegression, PoissonRegressor, Ridge
 
-from foldwise.families.base import Family, Hyperparameters, Job, Shape
-from foldwise.families.predictors import LinearPredictor, link_of, with_every_class
+from foldwise.families.base import Family, Job, Shape, link_of, with_every_class
+from foldwise.inference.member import Hyperparameters
+from foldwise.inference.predictors.linear import LinearPredictor
 
 _REWEIGHTINGS = 15
 

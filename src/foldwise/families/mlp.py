@@ -8,10 +8,10 @@ running average of the weights, which is steadier than the latest ones.
 import numpy as np
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from foldwise.families.base import BoostedFamily, Hyperparameters, Job, Shape
-from foldwise.families.network_predictor import NetworkPredictor
-from foldwise.families.predictors import link_of
-from foldwise.features.network import Network
+from foldwise.families.base import BoostedFamily, Job, Shape, link_of
+from foldwise.inference.member import Hyperparameters
+from foldwise.inference.predictors.network import NetworkPredictor
+from foldwise.inference.steps.network import Network
 
 _BATCHES = 16  # in a round
 _SGD_RATE = 20  # Adam scales its steps to the gradients, so SGD needs a larger rate to keep up

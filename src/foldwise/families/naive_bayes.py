@@ -3,16 +3,16 @@
 import numpy as np
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
-from foldwise.families.base import Family, Hyperparameters, Job, Shape
-from foldwise.families.bayes_predictor import (
+from foldwise.families.base import Family, Job, Shape, with_every_class
+from foldwise.inference.member import Hyperparameters
+from foldwise.inference.predictors.bayes import (
     FEW_VALUES,
     BayesPredictor,
     NormalFeatures,
     States,
     without_unseen,
 )
-from foldwise.families.predictors import with_every_class
-from foldwise.features.learned import Gaussians
+from foldwise.inference.steps.unsupervised import Gaussians
 
 _LEAST_VARIANCE = 1e-3  # of a standardised feature
 

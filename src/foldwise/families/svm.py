@@ -11,9 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from foldwise.core.seeds import generator
-from foldwise.families.base import Family, Hyperparameters, Job, Predictor, Shape
-from foldwise.families.kernel_predictor import KernelPredictor, rbf_kernel
-from foldwise.families.predictors import LinearPredictor, link_of, with_every_class
+from foldwise.families.base import Family, Job, Shape, link_of, with_every_class
+from foldwise.inference.member import Hyperparameters, Predictor
+from foldwise.inference.predictors.kernel import KernelPredictor, rbf_kernel
+from foldwise.inference.predictors.linear import LinearPredictor
 
 _MOST_EXACT_ROWS = 4000  # in a search
 _MOST_CELLS = 40_000_000  # of a kernel matrix, also in a refit on many more rows than the search saw

@@ -5,8 +5,9 @@ from math import log2
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from foldwise.booster.conversion import from_sklearn
-from foldwise.families.base import Family, Hyperparameters, Job, Shape
-from foldwise.families.predictors import TreePredictor, with_every_class
+from foldwise.families.base import Family, Job, Shape, with_every_class
+from foldwise.inference.member import Hyperparameters
+from foldwise.inference.predictors.trees import TreePredictor
 
 
 class Tree(Family):

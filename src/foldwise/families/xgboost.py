@@ -6,9 +6,10 @@ import numpy as np
 import xgboost
 
 from foldwise.booster.conversion import from_xgboost
-from foldwise.booster.links import inverse_link
-from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Hyperparameters, Job, Shape
-from foldwise.families.predictors import TreePredictor, link_of
+from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Job, Shape, link_of
+from foldwise.inference.links import inverse_link
+from foldwise.inference.member import Hyperparameters
+from foldwise.inference.predictors.trees import TreePredictor
 
 _OBJECTIVES = {"squared": "reg:squarederror", "absolute": "reg:absoluteerror", "poisson": "count:poisson"}
 

@@ -8,9 +8,9 @@ import numpy as np
 from foldwise.core.archive import stored
 from foldwise.core.seeds import generator
 from foldwise.core.task import Task
-from foldwise.features.coding import Coded, Coder
-from foldwise.table.folds import inner_folds
-from foldwise.table.plan import Fold
+from foldwise.inference.matrix import Matrix, MatrixEncoder
+from foldwise.splitting.folds import inner_folds
+from foldwise.splitting.plan import Fold
 
 _MAX_SIGNALS = 8
 
@@ -18,12 +18,12 @@ _MAX_SIGNALS = 8
 @stored("rows")
 @dataclass(frozen=True)
 class Rows:
-    coder: Coder
+    encoder: MatrixEncoder
     task: Task
-    coded: Coded
+    matrix: Matrix
     y: np.ndarray
     weight: np.ndarray | None  # averages 1 over the training rows
-    units: np.ndarray  # these three are the Plan's
+    groups: np.ndarray  # these three are the Plan's
     times: np.ndarray | None = None
     gap: float = 0.0
     seed: int = 0
@@ -34,10 +34,10 @@ class Rows:
     def take(self, rows: np.ndarray) -> Rows:
         return replace(
             self,
-            coded=self.coded.take(rows),
+            matrix=self.matrix.take(rows),
             y=self.y[rows],
             weight=pick(self.weight, rows),
-            units=self.units[rows],
+            groups=self.groups[rows],
             times=pick(self.times, rows),
         )
 
@@ -56,7 +56,7 @@ class Rows:
 
     @cached_property
     def inner_folds(self) -> list[Fold]:
-        return inner_folds(self.units, self.times, self.gap, self.seed)
+        return inner_folds(self.groups, self.times, self.gap, self.seed)
 
     @cached_property
     def signals(self) -> np.ndarray:
@@ -89,6 +89,7 @@ class TrainingSet:
 
     rows: Rows
     folds: list[Fold]
+    has_group_column: bool = False
 
     @cached_property
     def scored(self) -> np.ndarray:
@@ -107,3 +108,9 @@ class TrainingSet:
 
 def pick(optional: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
     return None if optional is None else optional[rows]
+
+
+def draw_by_weight(weight: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Positions, in order. Each row is drawn as often as its weight asks, to within one."""
+    totals = np.cumsum(weight)
+    return totals.searchsorted((np.arange(size) + rng.random()) * totals[-1] / size, side="right")

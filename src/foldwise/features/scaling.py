@@ -1,36 +1,10 @@
 """Imputation with missing flags, and scaling, for learners that measure distances or add up weights."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from foldwise.core.archive import stored
-
-_FARTHEST = 1e4  # standard deviations; keeps powers of a wild value finite
-
-
-@stored("scaler")
-@dataclass(frozen=True)
-class Scaler:
-    """Each array but `flagged` is (features, 1)."""
-
-    median: np.ndarray
-    flagged: np.ndarray  # the features that had blanks
-    tail: np.ndarray | None  # the distance from the median past which values are squashed
-    centre: np.ndarray
-    scale: np.ndarray
-
-    def apply(self, features: np.ndarray) -> np.ndarray:
-        blank = np.isnan(features)
-        scaled = ((self._unscaled(features, blank) - self.centre) / self.scale).clip(-_FARTHEST, _FARTHEST)
-        return np.concatenate([scaled, blank[self.flagged]], dtype=np.float32)
-
-    def names(self, names: list[str]) -> list[str]:
-        return names + [f"{names[index]} is blank" for index in self.flagged]
-
-    def _unscaled(self, features: np.ndarray, blank: np.ndarray) -> np.ndarray:
-        distance = np.where(blank, 0, features - self.median)
-        return distance if self.tail is None else np.arcsinh(distance / self.tail)
+from foldwise.inference.steps.scaling import Scaler
 
 
 def fit_scaler(features: np.ndarray, squash: bool) -> Scaler:
@@ -41,7 +15,7 @@ def fit_scaler(features: np.ndarray, squash: bool) -> Scaler:
     tail = _typical_distance(np.where(blank, 0, np.abs(features - median))) if squash else None
     flagged = np.flatnonzero(blank.any(axis=1) & ~blank.all(axis=1))
     scaler = Scaler(median, flagged, tail, np.zeros(0), np.ones(0))
-    unscaled = scaler._unscaled(features, blank)
+    unscaled = scaler.unscaled(features, blank)
     spread = unscaled.std(axis=1, keepdims=True, dtype=np.float64)
     # Scaling a rare flag to unit variance would let it shout down everything else.
     spread = np.where(is_flag(features)[:, None], np.ptp(unscaled, axis=1, keepdims=True) / 2, spread)

@@ -3,17 +3,22 @@
 import numpy as np
 
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.params import Params
 from foldwise.core.task import Task
-from foldwise.features.coding import Coder
+from foldwise.features.inputs import fit_encoder
 from foldwise.features.rows import Rows, TrainingSet, pick
-from foldwise.table.plan import Plan
-from foldwise.table.table import Table
-from foldwise.table.target import encode_target
+from foldwise.inference.matrix import MatrixEncoder
+from foldwise.schema.table import Table
+from foldwise.schema.target import encode_target
+from foldwise.splitting.plan import Plan
 
 
-def make_training_set(table: Table, plan: Plan, task: Task, coder: Coder, seed: int) -> TrainingSet:
+def make_training_set(
+    table: Table, plan: Plan, task: Task, params: Params, encoder: MatrixEncoder | None = None
+) -> TrainingSet:
     """It holds nothing of the test rows, so changing those reruns no search."""
     frame = table.frame.iloc[plan.train]
+    encoder = encoder or fit_encoder(frame, table.schema.features)
     weight = row_weights(table, plan.train)
     if weight is not None:
         if not all(weight[fold.train].any() and weight[fold.valid].any() for fold in plan.folds):
@@ -21,10 +26,12 @@ def make_training_set(table: Table, plan: Plan, task: Task, coder: Coder, seed: 
                 "data.weight is 0 in every row of a fold. Remove the rows that have no weight."
             )
         weight = weight / weight.mean()
-    units = np.unique(plan.units[plan.train], return_inverse=True)[1]
+    groups = np.unique(plan.groups[plan.train], return_inverse=True)[1]
     y, times = encode_target(frame, table.schema), pick(plan.times, plan.train)
     return TrainingSet(
-        Rows(coder, task, coder.code(frame), y, weight, units, times, plan.gap, seed), plan.folds
+        Rows(encoder, task, encoder.encode(frame), y, weight, groups, times, plan.gap, params.split.seed),
+        plan.folds,
+        plan.group is not None,
     )
 
 

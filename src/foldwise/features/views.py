@@ -6,15 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from foldwise.core.params import FeatureParams
-from foldwise.features import learned, scouting  # noqa: F401  (kept trials can hold learned's classes)
-from foldwise.features.categories import count_encode, one_hot, target_encode
-from foldwise.features.curves import fit_monomials, fit_splines
-from foldwise.features.levels import number_levels
-from foldwise.features.neighbour_fitting import fit_neighbours, neighbour_work
-from foldwise.features.recipe import Copy, Encoded, Encoder, Keep, Recipe, Transform
+from foldwise.features import selection
+from foldwise.features.categories import count_encode, number_levels, one_hot, target_encode
+from foldwise.features.neighbours import fit_neighbours, neighbour_work
 from foldwise.features.rows import Rows
 from foldwise.features.scaling import fit_scaler, is_flag
+from foldwise.features.splines import fit_monomials, fit_splines
 from foldwise.features.words import encode_words
+from foldwise.inference.recipe import Copy, Encoded, Encoder, Keep, Recipe, Transform
 
 _FEW_LEVELS = 12
 _MAX_FLAGS = 256  # for one column
@@ -35,10 +34,10 @@ class Draft:
     @classmethod
     def of(cls, rows: Rows, encoded: list[Encoded]) -> Draft:
         """Every recipe starts with the numbers as they are."""
-        numbers = Copy(np.array(rows.coder.of_kind("number"), dtype=np.intp))
-        features = np.concatenate([numbers.apply(rows.coded), *(f for _, f in encoded)], dtype=np.float32)
+        numbers = Copy(np.array(rows.encoder.of_kind("number"), dtype=np.intp))
+        features = np.concatenate([numbers.apply(rows.matrix), *(f for _, f in encoded)], dtype=np.float32)
         monotone = np.zeros(len(features), dtype=int)
-        monotone[: len(numbers.inputs)] = [rows.coder.inputs[index].monotone for index in numbers.inputs]
+        monotone[: len(numbers.inputs)] = [rows.encoder.inputs[index].monotone for index in numbers.inputs]
         return cls(rows, [numbers, *(encoder for encoder, _ in encoded)], features, monotone)
 
     @property
@@ -54,22 +53,22 @@ class Draft:
         return self
 
     def sample(self) -> tuple[np.ndarray, Rows]:
-        positions = self.rows.sample_positions(scouting.SCOUTED_ROWS)
+        positions = self.rows.sample_positions(selection.SAMPLE_ROWS)
         return self.features[:, positions], self.rows.take(positions)
 
     def narrowed(self) -> Draft:
         if len(self.features) <= _MAX_KEPT:
             return self
-        kept = np.sort(scouting.ranking(scouting.gains(*self.sample()))[:_MAX_KEPT])
+        kept = np.sort(selection.ranking(selection.gains(*self.sample()))[:_MAX_KEPT])
         self.monotone = self.monotone[kept]
         return self.then(Keep(kept))
 
-    def with_learned(self, params: FeatureParams) -> Draft:
+    def with_unsupervised(self, params: FeatureParams) -> Draft:
         if not (len(self.free) and (params.kmeans or params.mixture or params.autoencoder)):
             return self
-        from foldwise.features.learning import fit_learned  # scikit-learn is slow to import
+        from foldwise.features.unsupervised import fit_unsupervised  # scikit-learn is slow to import
 
-        return self.then(fit_learned(self.features, self.free, self.rows, params))
+        return self.then(fit_unsupervised(self.features, self.free, self.rows, params))
 
     def recipe(self, key: str) -> Recipe:
         return Recipe(key, self.encoders, self.transforms)
@@ -77,13 +76,13 @@ class Draft:
 
 def plain(rows: Rows, params: FeatureParams) -> Draft:
     """For trees: numbers as they are, with blanks, and encoded categories and text."""
-    return Draft.of(rows, _encode(rows, params)).with_learned(params)
+    return Draft.of(rows, _encode(rows, params)).with_unsupervised(params)
 
 
 def engineered(rows: Rows, params: FeatureParams) -> Draft:
     """For trees: the strongest plain features, and the useful arithmetic, crosses and value encodings."""
-    draft = Draft.of(rows, _encode(rows, params) + scouting.engineer(rows, params))
-    return draft.narrowed().with_learned(params)
+    draft = Draft.of(rows, _encode(rows, params) + selection.engineer(rows, params))
+    return draft.narrowed().with_unsupervised(params)
 
 
 def neighbours(rows: Rows, params: FeatureParams) -> Draft:
@@ -91,7 +90,7 @@ def neighbours(rows: Rows, params: FeatureParams) -> Draft:
     draft = plain(rows, params).narrowed()
     if not len(draft.free):
         return draft
-    gains = scouting.gains(*draft.sample())
+    gains = selection.gains(*draft.sample())
     transform, added = fit_neighbours(draft.features, draft.free, gains, rows)
     return draft.then(transform, np.concatenate([draft.features, added]))
 
@@ -115,7 +114,7 @@ def polynomial(rows: Rows, params: FeatureParams) -> Draft:
     if params.polynomial.degree == 1:
         return draft
     features, sample = draft.sample()
-    leading = scouting.ranking(scouting.gains(features, sample))
+    leading = selection.ranking(selection.gains(features, sample))
     flags = is_flag(features)
     splines = fit_splines(draft.features, [index for index in leading if not flags[index]][:_MAX_SPLINED])
     degree, most = params.polynomial.degree, params.polynomial.max_terms
@@ -126,11 +125,11 @@ def levels(rows: Rows, params: FeatureParams) -> Draft:
     """For learners that count: the strongest plain features, but with a single one for each category."""
     encoded = [
         number_levels(rows, index)
-        if len(rows.coder.inputs[index].levels) <= _FEW_LEVELS
+        if len(rows.encoder.inputs[index].levels) <= _FEW_LEVELS
         else target_encode(rows, (index,))
-        for index in rows.coder.of_kind("category")
+        for index in rows.encoder.of_kind("category")
     ]
-    return Draft.of(rows, encoded + _encode_texts(rows)).narrowed().with_learned(params)
+    return Draft.of(rows, encoded + _encode_texts(rows)).narrowed().with_unsupervised(params)
 
 
 VIEWS: dict[str, Callable[[Rows, FeatureParams], Draft]] = {
@@ -145,7 +144,7 @@ def estimate_width(view: str, rows: Rows) -> int:
     widths = {"number": 1, "category": 1 + signals, "text": 32 + signals}
     width = sum(
         max(len(item.levels) - 1, 1) if 0 < len(item.levels) <= _FEW_LEVELS else widths[item.kind]
-        for item in rows.coder.inputs
+        for item in rows.encoder.inputs
     )
     if view == "engineered":
         return min(width + 24 + 4 * signals, _MAX_KEPT)
@@ -154,23 +153,23 @@ def estimate_width(view: str, rows: Rows) -> int:
     if view == "levels":
         return min(width, _MAX_KEPT)
     if view == "polynomial":
-        return min(width, _MAX_KEPT) + 24 + 6 * min(len(rows.coder.of_kind("number")), _MAX_SPLINED)
+        return min(width, _MAX_KEPT) + 24 + 6 * min(len(rows.encoder.of_kind("number")), _MAX_SPLINED)
     return width
 
 
 def estimate_work(view: str, rows: int, width: int, outputs: int) -> float:
     """About the seconds that a view takes on one fold, whose plain features are `width` in number."""
-    scouted = 8e-8 * min(rows, scouting.SCOUTED_ROWS) * min(outputs, 4)  # for each feature
+    sampled = 8e-8 * min(rows, selection.SAMPLE_ROWS) * min(outputs, 4)  # for each feature
     if view == "engineered":
-        encoding = 1.5e-6 * rows + 4e-6 * min(rows, scouting.ENCODED_ROWS) * (rows > scouting.LONG_TABLE)
-        return scouted * (2 * width + 30 * min(width, 6) + 30 * min(outputs, 8)) + encoding
-    return scouted * width + neighbour_work(rows) if view == "neighbours" else 0
+        encoding = 1.5e-6 * rows + 4e-6 * min(rows, selection.ENCODED_ROWS) * (rows > selection.LONG_TABLE)
+        return sampled * (2 * width + 30 * min(width, 6) + 30 * min(outputs, 8)) + encoding
+    return sampled * width + neighbour_work(rows) if view == "neighbours" else 0
 
 
 def _encode(rows: Rows, params: FeatureParams) -> list[Encoded]:
     encoding = params.categorical.encoding
-    categories = rows.coder.of_kind("category")
-    few = [index for index in categories if len(rows.coder.inputs[index].levels) <= _FEW_LEVELS]
+    categories = rows.encoder.of_kind("category")
+    few = [index for index in categories if len(rows.encoder.inputs[index].levels) <= _FEW_LEVELS]
     many = [index for index in categories if index not in few]
     flagged, counted, averaged = {
         "auto": (few, many, many),
@@ -187,5 +186,5 @@ def _encode(rows: Rows, params: FeatureParams) -> list[Encoded]:
 
 
 def _encode_texts(rows: Rows) -> list[Encoded]:
-    texts = [index for index in rows.coder.of_kind("text") if rows.coder.inputs[index].levels]
+    texts = [index for index in rows.encoder.of_kind("text") if rows.encoder.inputs[index].levels]
     return [encode_words(rows, index) for index in texts]

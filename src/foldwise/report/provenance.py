@@ -6,8 +6,9 @@ from importlib.metadata import version
 from ruamel.yaml import YAML
 
 from foldwise import __version__
-from foldwise.core import archive, paths
+from foldwise.core import archive
 from foldwise.core.params import Params
+from foldwise.project import paths
 from foldwise.report.summary import Record
 
 _LIBRARIES = ("numpy", "numba", "pandas", "scikit-learn", "lightgbm")
@@ -22,7 +23,8 @@ def describe_run(params: Params) -> Record:
     return {
         "params": text.getvalue(),
         "path": params.data.path,
-        "split": params.split.model_dump(),
+        "split": params.split.model_dump()
+        | {"group": params.split.group_column, "time": params.split.time_column},
         "weight": params.data.weight,
         "training_rows": archive.saved_digest(paths.TRAINING_SET),
         "model": archive.saved_digest(paths.FINAL),

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from foldwise.core import paths
 from foldwise.core.files import read_json
 from foldwise.core.wording import counted, number
+from foldwise.project import paths
 
 Record = dict[str, Any]
 

@@ -1,1 +1,1 @@
-"""The DVC stages, one file each: read, call, write."""
+"""The DVC stages. Each loads a step's inputs, calls it, and saves its output."""

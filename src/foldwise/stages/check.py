@@ -5,10 +5,10 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from foldwise.core import paths
 from foldwise.core.errors import FoldwiseError, suggest
 from foldwise.core.files import write_text
 from foldwise.core.params import Params
+from foldwise.project import paths
 from foldwise.stages.lock_guard import guard_lock
 from foldwise.stages.stamps import make_stamps, stage_params
 

@@ -1,17 +1,18 @@
 """Score the model once on the test rows, and rank the trials."""
 
-from foldwise.core import archive, paths
+from foldwise.core import archive
 from foldwise.core.files import atomic, write_json
-from foldwise.core.spreadsheet import save_csv
-from foldwise.evaluation.evaluation import evaluate, headline_metrics, plot_tables
 from foldwise.evaluation.leaderboard import leaderboard_table
 from foldwise.features.rows import TrainingSet
-from foldwise.model.selection import Validation
-from foldwise.model.storage import load_trusted
+from foldwise.inference.storage import load_trusted
+from foldwise.io.spreadsheet import save_csv
+from foldwise.project import paths
+from foldwise.project.searches import load_searches
+from foldwise.project.table_file import load_table
+from foldwise.selection.selector import Validation
+from foldwise.splitting.plan import Plan
 from foldwise.stages.stamps import stage_params
-from foldwise.table.plan import Plan
-from foldwise.table.table import load_table
-from foldwise.tuning.results import load_searches
+from foldwise.workflow.evaluate import evaluate, headline_metrics, plot_tables
 
 
 def run() -> None:

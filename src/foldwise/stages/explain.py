@@ -1,14 +1,15 @@
 """Measure which columns matter, and how, on out-of-fold rows."""
 
-from foldwise.core import archive, paths
+from foldwise.core import archive
 from foldwise.core.files import write_json
-from foldwise.core.spreadsheet import save_csv
-from foldwise.evaluation.explanation import explain, importance_table
 from foldwise.features.rows import TrainingSet
-from foldwise.model.selection import Validation
-from foldwise.model.storage import load_trusted
+from foldwise.inference.storage import load_trusted
+from foldwise.io.spreadsheet import save_csv
+from foldwise.project import paths
+from foldwise.project.searches import load_fits, load_searches
+from foldwise.selection.selector import Validation
 from foldwise.stages.stamps import stage_params
-from foldwise.tuning.results import load_fits, load_searches
+from foldwise.workflow.explain import explain, importance_table
 
 
 def run() -> None:

@@ -1,9 +1,10 @@
 """Read the table, type its columns and hold it to the contract."""
 
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.progress import Console
+from foldwise.project.table_file import save_table
 from foldwise.stages.stamps import stage_params
-from foldwise.table.ingest import ingest
-from foldwise.table.table import save_table
+from foldwise.workflow.ingest import ingest
 
 _REUSED_COLUMNS = "search.reuse brings its own data.features. To do without a column, add it to data.ignore."
 
@@ -11,11 +12,9 @@ _REUSED_COLUMNS = "search.reuse brings its own data.features. To do without a co
 def run() -> None:
     params, reused = stage_params()
     try:
-        table = ingest(params.data, params.split.group, params.split.time, params.evaluate.baseline)
+        table = ingest(params, Console())
     except FoldwiseError as error:
         if reused is None or "data.features" not in str(error):
             raise
         raise FoldwiseError(f"{error}\n{_REUSED_COLUMNS}") from error
     save_table(table)
-    schema = table.schema
-    print(f"Read {len(table.frame):,} rows with {len(schema.features):,} features, for a {schema.task} task.")

@@ -1,7 +1,7 @@
 """Draw the charts, and write the page."""
 
-from foldwise.core import paths
 from foldwise.core.files import read_json, write_text
+from foldwise.project import paths
 from foldwise.report.page import make_report
 from foldwise.report.provenance import describe_run
 from foldwise.stages.stamps import stage_params

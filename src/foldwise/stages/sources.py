@@ -1,47 +1,91 @@
-"""Which of our files, and which libraries, a stage's code comes from."""
+"""Which source files, ours and the user's, and which libraries a stage's code comes from."""
 
+import ast
 import hashlib
-import re
+import sys
+import sysconfig
+from collections.abc import Iterator
 from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
-from foldwise.core.versions import installed_versions
+from foldwise.core.modules import module_names
+from foldwise.core.versions import LIBRARIES, installed_versions
 
 _SOURCE = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^ *(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
+_INSTALLED = Path(sysconfig.get_path("purelib"))
 # These decide when and where a stage runs, never what it makes.
-_PLUMBING = {"foldwise.stages.stamps", "foldwise.tuning.cluster"}
-_LIBRARIES = {
-    "numpy": ["numpy"], "scipy": ["scipy"], "numba": ["numba"], "pandas": ["pandas"], "pyarrow": ["pyarrow"],
-    "sklearn": ["scikit-learn"], "lightgbm": ["lightgbm"], "xgboost": ["xgboost-cpu", "xgboost"],
-    "catboost": ["catboost"], "optuna": ["optuna"], "matplotlib": ["matplotlib"],
-}  # fmt: skip
+_PLUMBING = {"foldwise.stages.stamps", "foldwise.tuning.executors.cluster"}
 
 
-def describe_code(modules: list[str]) -> dict[str, str]:
-    """A hash of every file of ours that the modules import, and the versions of the libraries that matter."""
-    found, waiting = set(), list(modules)
+def describe_code(names: list[str]) -> dict[str, str]:
+    """A hash of every file that these dotted names lead to, and the versions of the libraries that matter.
+
+    Imports are followed through foldwise, the named packages and any code that is not installed.
+    """
+    named = {name.partition(".")[0] for name in names} - LIBRARIES.keys()
+    found: dict[str, bytes] = {}
+    waiting = [name.replace(":", ".") for name in names]
     while waiting:
-        module = waiting.pop()
-        if module not in found and module not in _PLUMBING:
-            found.add(module)
-            waiting += _read(module)[1]
-    source = hashlib.sha256(b"".join(_read(module)[0] for module in sorted(found))).hexdigest()
-    tops = {module.partition(".")[0] for module in found}
-    libraries = [name for top in sorted(tops & _LIBRARIES.keys()) for name in _LIBRARIES[top]]
+        if (module := waiting.pop()) not in found and module not in _PLUMBING:
+            top = module.partition(".")[0]
+            found[module], imports = _read(module) if top in named or _is_users(top) else (b"", [])
+            waiting += [*imports, module.rpartition(".")[0] or module]
+    source = hashlib.sha256(b"".join(found[module] for module in sorted(found))).hexdigest()
+    libraries = [name for top in sorted(found.keys() & LIBRARIES.keys()) for name in LIBRARIES[top]]
     return {"source": source} | installed_versions(libraries)
 
 
 @cache
+def _is_users(top: str) -> bool:
+    spec = None if top in sys.stdlib_module_names else find_spec(top)
+    places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
+    return any(place and not Path(place).is_relative_to(_INSTALLED) for place in places)
+
+
+@cache
+def _find(module: str) -> tuple[Path | None, list[str]]:
+    """A module's file, and the folders of its submodules. Nothing is imported."""
+    parent, _, name = module.rpartition(".")
+    if parent:
+        spec = PathFinder.find_spec(name, _find(parent)[1])
+    else:
+        spec = PathFinder.find_spec(name, [str(_SOURCE)]) if name == "foldwise" else find_spec(name)
+    if spec is None:
+        return None, []
+    return Path(spec.origin) if spec.origin else None, list(spec.submodule_search_locations or ())
+
+
+@cache
 def _read(module: str) -> tuple[bytes, list[str]]:
-    """A module's hash and imports; nothing if it is not ours. Templates count with code that names them."""
-    path = _SOURCE / f"{module.replace('.', '/')}.py"
-    if not module.startswith("foldwise.") or not path.is_file():
+    """A module's hash and imports. Templates count with the code that names them."""
+    path, folders = _find(module)
+    if path is None or not path.is_file():
         return b"", []
-    text = path.read_text(encoding="utf-8")
-    imports = []
-    for package, names, plain in _IMPORT.findall(text):
-        imports += [plain or package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
-    templates = sorted((path.parent / "templates").rglob("*.*")) if "templates" in text else []
-    content = "".join([text, *(template.read_text(encoding="utf-8") for template in templates)])
-    return hashlib.sha256(content.encode()).digest(), imports
+    content = path.read_bytes()
+    templates = sorted((path.parent / "templates").rglob("*.*")) if b"templates" in content else []
+    digest = hashlib.sha256(b"".join([content, *map(Path.read_bytes, templates)])).digest()
+    try:
+        tree = ast.parse(content)
+    except SyntaxError, ValueError:  # compiled, or a mistake that importing it will report
+        return digest, []
+    return digest, list(_imports(tree.body, module if folders else module.rpartition(".")[0]))
+
+
+def _imports(statements: list[ast.stmt], package: str) -> Iterator[str]:
+    for node in statements:
+        match node:
+            case ast.Import(names=names):
+                yield from (name.name for name in names)
+            case ast.ImportFrom(module=module, names=names, level=level) if package or not level:
+                source = resolve_name("." * level + (module or ""), package)
+                yield from (f"{source}.{name.name}" for name in names)
+            case (
+                ast.Expr(ast.Call(ast.Name("import_all"), [ast.Constant(str(source))]))
+                | ast.Assign(value=ast.Call(ast.Name("import_all"), [ast.Constant(str(source))]))
+            ):
+                yield from (f"{source}.{name}" for name in module_names(source))
+            case _:
+                for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+                    yield from _imports(getattr(node, block, []), package)

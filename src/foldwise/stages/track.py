@@ -3,9 +3,9 @@
 import gc
 import sys
 
-from foldwise.core import paths
 from foldwise.core.params import Params
-from foldwise.core.params_file import read_params
+from foldwise.project import paths
+from foldwise.project.params_file import read_params
 from foldwise.report.summary import closing_summary
 from foldwise.tracking import receipt
 from foldwise.tracking.location import Location

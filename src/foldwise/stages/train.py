@@ -2,14 +2,14 @@
 
 from functools import cache
 
-import foldwise.model.storage  # noqa: F401  (the fits' classes)
-from foldwise.core import archive, paths
+from foldwise.core import archive
 from foldwise.features.rows import TrainingSet
-from foldwise.model.training import train
+from foldwise.project import paths
+from foldwise.project.searches import load_fits, load_searches
+from foldwise.project.table_file import load_table
+from foldwise.splitting.plan import Plan
 from foldwise.stages.stamps import stage_params
-from foldwise.table.plan import Plan
-from foldwise.table.table import load_table
-from foldwise.tuning.results import load_fits, load_searches
+from foldwise.workflow.train import train
 
 
 def run() -> None:
@@ -17,7 +17,7 @@ def run() -> None:
     table, plan = load_table(), archive.load(paths.PLAN, Plan)
     training, fits = archive.load(paths.TRAINING_SET, TrainingSet), cache(load_fits)
     model, validation = train(
-        table.schema, table.frame.iloc[plan.train], training, load_searches(params),
+        table, plan, training, load_searches(params),
         lambda trial: fits(trial.family)[trial.number], params, reused,
     )  # fmt: skip
     archive.save(model, paths.CANDIDATE)

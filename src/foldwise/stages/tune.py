@@ -3,12 +3,15 @@
 import sys
 from importlib import import_module
 
-from foldwise.core import archive, paths
+from foldwise.core import archive
 from foldwise.core.files import read_json
+from foldwise.core.progress import Console
 from foldwise.features.rows import TrainingSet
+from foldwise.project import paths
+from foldwise.project.searches import save_search
 from foldwise.stages.stamps import stage_params
-from foldwise.tuning.results import save_search
-from foldwise.tuning.tune import tune
+from foldwise.tuning.executors.store import TrialStore
+from foldwise.workflow.tune import tune
 
 
 def run(family: str) -> None:
@@ -17,8 +20,8 @@ def run(family: str) -> None:
     params, reused = stage_params()
     training = archive.load(paths.TRAINING_SET, TrainingSet)
     code = read_json(paths.stamp(f"tune-{family}"))["code"]
-    context = archive.digest([archive.saved_digest(paths.TRAINING_SET), code])
-    save_search(*tune(family, params, training, paths.trial_store(), context, reused))
+    context = [archive.saved_digest(paths.TRAINING_SET), code, params.features.model_dump()]
+    save_search(*tune(family, params, training, Console(), reused, TrialStore(paths.trial_store(), context)))
 
 
 def _import_without_wrappers(library: str) -> None:

@@ -10,8 +10,8 @@ data:
 split:
   test_size: 0.2             # share of rows for the final test; 0 trains on all rows
   folds: 5                   # cross-validation folds
-  group: null                # a column whose values must each stay on one side, such as a customer
-  time: null                 # a column that orders the rows: train on the past, test on the future
+  group: auto                # or none, or a column whose values must each stay on one side
+  time: auto                 # or none, or a column that orders the rows: train on the past
   seed: 0                    # fixes every random choice
 features:
   polynomial: {degree: 2}    # 1: no products, ratios or splines

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from foldwise.core import paths
 from foldwise.core.params import TrackingParams
-from foldwise.core.params_file import read_params
+from foldwise.project import paths
+from foldwise.project.params_file import read_params
 
 DATABASE = "mlflow.db"
 ARTIFACTS = "mlruns"

@@ -7,8 +7,8 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.model.model import Model
-from foldwise.model.storage import load_trusted
+from foldwise.inference.model import Model
+from foldwise.inference.storage import load_trusted
 
 
 class ServedModel:

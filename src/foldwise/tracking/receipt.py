@@ -7,9 +7,9 @@ import uuid
 from contextlib import closing
 from pathlib import Path
 
-from foldwise.core import paths
 from foldwise.core.files import hash_files, write_text
 from foldwise.core.params import Params
+from foldwise.project import paths
 from foldwise.tracking.location import ARTIFACTS, Location
 
 

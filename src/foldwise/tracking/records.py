@@ -14,15 +14,16 @@ import pyarrow.parquet as pq
 from mlflow.entities import Dataset, DatasetInput, InputTag
 
 from foldwise import __version__
-from foldwise.core import archive, paths
+from foldwise.core import archive
 from foldwise.core.files import hash_files, read_json
 from foldwise.core.metrics import METRICS
 from foldwise.core.params import Params
 from foldwise.core.task import Task
 from foldwise.core.wording import number
-from foldwise.table.schema import Schema
+from foldwise.project import paths
+from foldwise.project.searches import load_searches
+from foldwise.schema.columns import Schema
 from foldwise.tracking.receipt import logged_params
-from foldwise.tuning.results import load_searches
 from foldwise.tuning.trial import Curve, Search, Trial
 
 Point = tuple[str, float, int]  # a metric's key, value and step

@@ -13,8 +13,9 @@ from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 
 from foldwise import __version__
-from foldwise.core import archive, paths
+from foldwise.core import archive
 from foldwise.core.errors import FoldwiseError
+from foldwise.project import paths
 from foldwise.tracking.location import CHAMPION, CURRENT, Location
 from foldwise.tracking.store import connect
 

@@ -3,8 +3,8 @@
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
 
-from foldwise.core import paths
 from foldwise.core.params import Params
+from foldwise.project import paths
 from foldwise.tracking.records import Record, describe_dataset, describe_run, describe_trials
 
 _KEY, _WRITER, _PARENT = "foldwise.results", "foldwise.writer", "mlflow.parentRunId"

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from foldwise.core.errors import import_extra
 from foldwise.core.seeds import derive_seed
-from foldwise.families.base import Family, Hyperparameters
+from foldwise.families.base import Family
+from foldwise.inference.member import Hyperparameters
 from foldwise.tuning.space import Choice, Range, Space
 from foldwise.tuning.strategies import RandomSearch
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 from foldwise.core.params import Effort
-from foldwise.families.base import Family, Hyperparameters, Shape
+from foldwise.families.base import Family, Shape
 from foldwise.features.rows import TrainingSet
 from foldwise.features.views import estimate_width, estimate_work
+from foldwise.inference.member import Hyperparameters
 
 _TOTAL = {"quick": 0.25, "standard": 1.0, "thorough": 8.0}
 _PER_TRIAL = {"quick": 0.4, "standard": 1.0, "thorough": 3.0}
@@ -75,6 +76,6 @@ class Budget:
         """The family's share of the standard effort, which grows much more slowly than the table."""
         shape = self.shape({"features": "plain"})
         cells = (
-            shape.rows * (min(len(self.training.rows.coder.inputs), _MOST_INPUTS) + 10) * shape.outputs**0.5
+            shape.rows * (min(len(self.training.rows.encoder.inputs), _MOST_INPUTS) + 10) * shape.outputs**0.5
         )
         return self.family.share * max(22 * (cells / 1e5) ** 0.3, 0.05 * cells**0.5)

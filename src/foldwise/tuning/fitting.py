@@ -12,12 +12,14 @@ import numpy as np
 from foldwise.core import metrics
 from foldwise.core.archive import stored
 from foldwise.core.seeds import derive_seed
-from foldwise.families.base import BoostedFamily, Family, Hyperparameters, Job
+from foldwise.families.base import BoostedFamily, Family, Job
 from foldwise.families.registry import find_family
 from foldwise.features.rows import pick
-from foldwise.tuning.target import TargetScale, fit_correction
-from foldwise.tuning.trial import Curve, Fit
-from foldwise.tuning.workbench import Workbench
+from foldwise.inference.member import Fit, Hyperparameters
+from foldwise.inference.target import TargetScale
+from foldwise.tuning.cache import FoldCache
+from foldwise.tuning.target import fit_correction
+from foldwise.tuning.trial import Curve
 
 _GROWTH = 1.2  # from one checkpoint to the next
 _PATIENCE = 1.4  # times the best round, and
@@ -27,7 +29,7 @@ _LEAST_GAIN = 2e-4
 
 @stored("order")
 @dataclass(frozen=True)
-class Order:
+class FitRequest:
     """One trial to fit."""
 
     family: str
@@ -58,24 +60,24 @@ class Pilot:
     hit_round_limit: bool = False
 
 
-def run_pilot(bench: Workbench, order: Order, folds: list[int]) -> Pilot:
-    family = order.learner
+def run_pilot(cache: FoldCache, request: FitRequest, folds: list[int]) -> Pilot:
+    family = request.learner
     if not isinstance(family, BoostedFamily):
-        results = [run_fold(bench, order, fold, [0]) for fold in folds]
-        loss, _ = _pooled_losses(bench, order, folds, [result.predictions[0] for result in results])
+        results = [run_fold(cache, request, fold, [0]) for fold in folds]
+        loss, _ = _pooled_losses(cache, request, folds, [result.predictions[0] for result in results])
         return Pilot(results, [0], Curve([0], [loss]), loss)
 
     jobs, recipes, scales = zip(
-        *(bench.job(order.settings, f, _seed(bench, order, f)) for f in folds), strict=True
+        *(cache.job(request.settings, f, _seed(cache, request, f)) for f in folds), strict=True
     )
     runs = [family.start(job) for job in jobs]
-    stopper = _Stopper(order.settings["early_stopping"], before=0 if bench.training.is_large else 2)
+    stopper = _Stopper(request.settings["early_stopping"], before=0 if cache.training.is_large else 2)
     kept: dict[int, list[np.ndarray]] = {}
-    for step, rounds in _schedule(order.settings["rounds"]):
+    for step, rounds in _schedule(request.settings["rounds"]):
         for run in runs:
             run.grow(step)
         kept[rounds] = [_finish(run.valid_prediction(), s) for run, s in zip(runs, scales, strict=True)]
-        stopper.record(rounds, *_pooled_losses(bench, order, folds, kept[rounds]))
+        stopper.record(rounds, *_pooled_losses(cache, request, folds, kept[rounds]))
         kept = {rounds: kept[rounds] for rounds in stopper.still_needed}
         if stopper.has_fired:
             break
@@ -90,11 +92,11 @@ def run_pilot(bench: Workbench, order: Order, folds: list[int]) -> Pilot:
     return Pilot(results, checkpoints, stopper.curve, stopper.curve.losses[stopper.best], stopper.hit_limit)
 
 
-def run_fold(bench: Workbench, order: Order, fold: int | None, checkpoints: list[int]) -> FoldResult:
-    job, recipe, scale = bench.job(order.settings, fold, _seed(bench, order, fold))
-    family = order.learner
+def run_fold(cache: FoldCache, request: FitRequest, fold: int | None, checkpoints: list[int]) -> FoldResult:
+    job, recipe, scale = cache.job(request.settings, fold, _seed(cache, request, fold))
+    family = request.learner
     if not isinstance(family, BoostedFamily):
-        job.wants_out_of_bag = fold == len(bench.training.folds) - 1
+        job.wants_out_of_bag = fold == len(cache.training.folds) - 1
         predictor = family.fit(job)
         prediction = _finish(predictor.predict(job.valid), scale)
         return FoldResult(Fit(recipe, predictor, scale), prediction[None], _out_of_bag_loss(job, scale))
@@ -109,8 +111,8 @@ def trimmed(fit: Fit, rounds: int) -> Fit:
     return replace(fit, predictor=fit.predictor.first(rounds)) if rounds else fit  # type: ignore[attr-defined]
 
 
-def _seed(bench: Workbench, order: Order, fold: int | None) -> int:
-    return derive_seed(bench.training.rows.seed, order.family, order.number, str(fold))
+def _seed(cache: FoldCache, request: FitRequest, fold: int | None) -> int:
+    return derive_seed(cache.training.rows.seed, request.family, request.number, str(fold))
 
 
 def _finish(prediction: np.ndarray, scale: TargetScale) -> np.ndarray:
@@ -121,12 +123,12 @@ def _finish(prediction: np.ndarray, scale: TargetScale) -> np.ndarray:
 
 
 def _pooled_losses(
-    bench: Workbench, order: Order, folds: list[int], predictions: list[np.ndarray]
+    cache: FoldCache, request: FitRequest, folds: list[int], predictions: list[np.ndarray]
 ) -> tuple[float, float]:
     """The loss in the task's metric, and a smooth loss, which may be the same."""
-    task, (y, weight) = bench.training.rows.task, bench.training.truth(folds)
+    task, (y, weight) = cache.training.rows.task, cache.training.truth(folds)
     pooled = np.concatenate(predictions)
-    pooled = fit_correction(task, order.settings.get("target", "plain"), y, pooled, weight).apply(pooled)
+    pooled = fit_correction(task, request.settings.get("target", "plain"), y, pooled, weight).apply(pooled)
     smooth = metrics.smooth_loss(task, y, pooled, weight)
     loss = smooth if metrics.METRICS[task.metric].kind == "smooth" else metrics.loss(task, y, pooled, weight)
     return (loss if np.isfinite(loss) else smooth), smooth

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.core.blueprint import Blueprint
 from foldwise.core.params import Params
 from foldwise.core.seeds import derive_seed
 from foldwise.families.base import Family
 from foldwise.families.registry import find_family
 from foldwise.features.rows import TrainingSet
 from foldwise.features.views import BENT_VIEWS
+from foldwise.inference.spec import ModelSpec
 from foldwise.tuning.budget import Budget
-from foldwise.tuning.fitting import Order
+from foldwise.tuning.fitting import FitRequest
 from foldwise.tuning.space import check_space, parse_space
 from foldwise.tuning.strategies import Listed, RandomSearch, Strategy, grid
 from foldwise.tuning.target import fitting_targets, training_loss
@@ -29,13 +29,13 @@ class Schedule:
     budget: Budget
     trials: int | None  # a fixed number, in place of the budget
 
-    def order(self, number: int, losses: list[float]) -> Order:
+    def request(self, number: int, losses: list[float]) -> FitRequest:
         settings = self.strategy.propose(number, losses)
         written = [name for name in self.written if name in settings]
-        return Order(self.name, self.estimator, number, self.budget.afford(settings, written))
+        return FitRequest(self.name, self.estimator, number, self.budget.afford(settings, written))
 
-    def expected_work(self, order: Order) -> float:
-        one_fit = self.budget.family.work(order.settings, self.budget.shape(order.settings))
+    def expected_work(self, request: FitRequest) -> float:
+        one_fit = self.budget.family.work(request.settings, self.budget.shape(request.settings))
         return one_fit * len(self.budget.training.folds)
 
     def admits(self, number: int, spent: float) -> bool:
@@ -55,7 +55,7 @@ class Schedule:
         return max(self.budget.total - prepared, self.budget.total / 2)
 
 
-def make_schedule(name: str, params: Params, training: TrainingSet, reused: Blueprint | None) -> Schedule:
+def make_schedule(name: str, params: Params, training: TrainingSet, reused: ModelSpec | None) -> Schedule:
     block = params.families[name]
     family = find_family(name, block.estimator)
     budget = Budget(family, training, params.search.effort)
@@ -95,7 +95,7 @@ def reason_to_leave_out(schedule: Schedule) -> str | None:
     if rows.task.kind not in family.tasks:
         return f"it cannot do {rows.task.kind} tasks"
     if (
-        any(item.monotone for item in rows.coder.inputs)
+        any(item.monotone for item in rows.encoder.inputs)
         and training_loss(rows.task) not in family.monotone_losses
     ):
         return "it cannot keep a column monotone"
@@ -107,7 +107,7 @@ def _narrowed(budget: Budget, params: Params) -> dict[str, Any]:
     narrowed, training = {"features": "plain"} | budget.family.space, budget.training
     unfit = set(BENT_VIEWS if params.features.polynomial.degree == 1 else ())
     # A training row's neighbours would come from its own future, and a group's rows are not all alike.
-    if params.split.time or params.split.group or not budget.affords_neighbours:
+    if training.rows.times is not None or training.has_group_column or not budget.affords_neighbours:
         unfit.add("neighbours")
     if isinstance(narrowed["features"], list):
         narrowed["features"] = [view for view in narrowed["features"] if view not in unfit]

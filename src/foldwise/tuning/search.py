@@ -15,11 +15,12 @@ import numpy as np
 from foldwise.core import metrics
 from foldwise.core.progress import Progress
 from foldwise.families.base import BoostedFamily
-from foldwise.tuning.executor import Executor, Failure
-from foldwise.tuning.fitting import FoldResult, Order, Pilot, run_fold, run_pilot, trimmed
+from foldwise.inference.member import Fit
+from foldwise.tuning.executors.threads import Executor, Failure
+from foldwise.tuning.fitting import FitRequest, FoldResult, Pilot, run_fold, run_pilot, trimmed
 from foldwise.tuning.schedule import Schedule
 from foldwise.tuning.target import fit_correction
-from foldwise.tuning.trial import Fit, Trial
+from foldwise.tuning.trial import Trial
 
 LAG = 3
 _DRAW_MARGIN = 0.02
@@ -29,7 +30,7 @@ _DRAW_MARGIN = 0.02
 class Entry:
     """A trial in progress."""
 
-    order: Order
+    request: FitRequest
     pilot: Future[Any]
     rest: list[Future[Any]] = field(default_factory=list)
 
@@ -67,13 +68,13 @@ class Searcher:
                 break
             known = self._judged[: max(number - LAG + 1, 0)]
             losses = [math.nan if trial.pilot_loss is None else trial.pilot_loss for trial in known]
-            order = self._schedule.order(number, losses)
-            self.entries.append(Entry(order, self._executor.submit(run_pilot, order, self._pilot_folds)))
+            request = self._schedule.request(number, losses)
+            self.entries.append(Entry(request, self._executor.submit(run_pilot, request, self._pilot_folds)))
         return judged < len(self.entries) and self._is_admitted(judged)
 
     def _is_admitted(self, number: int) -> bool:
         known = self._judged[: max(number - LAG + 1, 0)]
-        unknown = [entry.order for entry in self.entries[len(known) : number]]
+        unknown = [entry.request for entry in self.entries[len(known) : number]]
         # A pilot that is too far ahead to decide on is given the benefit of the doubt.
         expected = sum(map(self._schedule.expected_work, unknown[-(LAG - 1) :]))
         return self._schedule.admits(number, sum(trial.work for trial in known) + expected)
@@ -91,16 +92,16 @@ class Searcher:
         return True
 
     def _judge(self, entry: Entry) -> Trial:
-        order, pilot = entry.order, entry.pilot.result()
+        request, pilot = entry.request, entry.pilot.result()
         if isinstance(pilot, Failure):
-            work = self._schedule.expected_work(order)
-            return Trial(order.family, order.number, order.settings, "failed", work, pilot.message)
-        stays_in = self._stays_in(order.number, pilot.loss)
+            work = self._schedule.expected_work(request)
+            return Trial(request.family, request.number, request.settings, "failed", work, pilot.message)
+        stays_in = self._stays_in(request.number, pilot.loss)
         folds = self._rest_folds if stays_in else []
-        entry.rest = [self._executor.submit(run_fold, order, fold, pilot.checkpoints) for fold in folds]
+        entry.rest = [self._executor.submit(run_fold, request, fold, pilot.checkpoints) for fold in folds]
         return Trial(
-            order.family, order.number, order.settings, "complete" if stays_in else "raced_out",
-            work=self._work(order, pilot, len(folds)), pilot_loss=pilot.loss, curve=pilot.curve,
+            request.family, request.number, request.settings, "complete" if stays_in else "raced_out",
+            work=self._work(request, pilot, len(folds)), pilot_loss=pilot.loss, curve=pilot.curve,
             hit_round_limit=pilot.hit_round_limit, out_of_bag_loss=pilot.results[-1].out_of_bag_loss,
         )  # fmt: skip
 
@@ -116,12 +117,12 @@ class Searcher:
         noise = (0.5 if metric.kind == "smooth" else 2) / math.sqrt(rows)
         return not loss - perfect > (min(earlier) - perfect) * (1 + margin + noise)
 
-    def _work(self, order: Order, pilot: Pilot, more_folds: int) -> float:
-        family, shape = self._schedule.budget.family, self._schedule.budget.shape(order.settings)
+    def _work(self, request: FitRequest, pilot: Pilot, more_folds: int) -> float:
+        family, shape = self._schedule.budget.family, self._schedule.budget.shape(request.settings)
         if not isinstance(family, BoostedFamily):
-            return family.work(order.settings, shape) * (len(pilot.results) + more_folds)
+            return family.work(request.settings, shape) * (len(pilot.results) + more_folds)
         rounds = pilot.curve.rounds[-1] * len(pilot.results) + pilot.checkpoints[-1] * more_folds
-        return family.round_work(order.settings, shape) * rounds
+        return family.round_work(request.settings, shape) * rounds
 
     def _assemble(self, trial: Trial, entry: Entry) -> tuple[Trial, list[Fit]]:
         """Choose the round on all folds together."""

@@ -6,7 +6,8 @@ from typing import Protocol
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.seeds import generator
-from foldwise.families.base import Family, Hyperparameters
+from foldwise.families.base import Family
+from foldwise.inference.member import Hyperparameters
 from foldwise.tuning.space import Choice, Range, Space
 
 MAX_GRID = 1000

@@ -6,22 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from foldwise.core.archive import stored
-from foldwise.families.base import Hyperparameters, Predictor
-from foldwise.features.recipe import Recipe
-from foldwise.tuning.target import Correction, TargetScale
-
-
-@stored("fit")
-@dataclass(frozen=True)
-class Fit:
-    """A learner fitted once, on one fold or on all training rows."""
-
-    recipe: Recipe
-    predictor: Predictor
-    scale: TargetScale
-
-    def predict(self, features: np.ndarray) -> np.ndarray:
-        return self.scale.undo(self.predictor.predict(features))
+from foldwise.inference.member import Hyperparameters
+from foldwise.inference.target import Correction
 
 
 @stored("curve")

@@ -6,10 +6,11 @@ that no sum passes 2^62, and integer sums do not depend on their order.
 
 from numba import float32, float64, int64
 
-from foldwise.booster.kernels.compiling import inline, routine
-from foldwise.booster.kernels.memory import Float32s
 from foldwise.booster.kernels.sampling import SKETCH, mix, stream
-from foldwise.booster.kernels.vectors import (
+from foldwise.booster.kernels.workspace import CHUNK, LANES, TILE, Workspace
+from foldwise.inference.trees.compiling import inline, routine
+from foldwise.inference.trees.memory import Float32s
+from foldwise.inference.trees.vectors import (
     Lanes,
     convert,
     full,
@@ -19,7 +20,6 @@ from foldwise.booster.kernels.vectors import (
     reinterpret,
     store,
 )
-from foldwise.booster.kernels.workspace import CHUNK, LANES, TILE, Workspace
 
 HIGH_WORD_RANGE = 2.0**30
 ROUNDER = 1.5 * 2**52  # Adding it to a float64 leaves the nearest integer in the low bits.

@@ -7,13 +7,13 @@ from numba import int64
 
 from foldwise.booster.kernels import team
 from foldwise.booster.kernels.cells import set_scales
-from foldwise.booster.kernels.compiling import kernel, routine, spliced
 from foldwise.booster.kernels.histograms import arrange_blocks
 from foldwise.booster.kernels.leaves import divide_bounds, enforce_monotone
 from foldwise.booster.kernels.routing import join_partitions
 from foldwise.booster.kernels.sampling import SPLIT_COLUMNS, choose, sample_rows, search_stream
 from foldwise.booster.kernels.splits import adopt_best_split, can_split
 from foldwise.booster.kernels.workspace import CHUNK, LANES, Leaf, Workspace, open_workspace
+from foldwise.inference.trees.compiling import kernel, routine, spliced
 
 NONE: Any = np.int64(-1)
 

@@ -6,12 +6,12 @@ totals over the bins, and takes them from the parent's, which leaves the sibling
 
 from numba import int32, int64
 
-from foldwise.booster.kernels.compiling import inline, routine
-from foldwise.booster.kernels.memory import Int32s, Int64s, prefetch
 from foldwise.booster.kernels.ranks import bins_in_use, is_ranked, rank_block, ranks_of
 from foldwise.booster.kernels.sampling import TREE_COLUMNS, choose, stream
-from foldwise.booster.kernels.vectors import Lanes, convert, evens, full, load, odds, reinterpret, store
 from foldwise.booster.kernels.workspace import BLOCK_WORDS, CHUNK, ENTRY, LANES, Block, Leaf, Workspace
+from foldwise.inference.trees.compiling import inline, routine
+from foldwise.inference.trees.memory import Int32s, Int64s, prefetch
+from foldwise.inference.trees.vectors import Lanes, convert, evens, full, load, odds, reinterpret, store
 
 BIN_WORDS = 2 * LANES
 LOOKAHEAD = 24

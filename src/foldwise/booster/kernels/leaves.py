@@ -3,10 +3,10 @@
 import numpy as np
 from numba import float64, int64
 
-from foldwise.booster.kernels.compiling import inline, routine
-from foldwise.booster.kernels.memory import Float64s, retype
 from foldwise.booster.kernels.sampling import below
 from foldwise.booster.kernels.workspace import QUANTILE, Leaf, Workspace
+from foldwise.inference.trees.compiling import inline, routine
+from foldwise.inference.trees.memory import Float64s, retype
 
 ROUNDING = 1e-6  # Gradients are float32: a sum this small beside their sizes is not worth a step.
 

@@ -3,8 +3,9 @@
 import numpy as np
 from numba import float32, int32
 
-from foldwise.booster.kernels.compiling import inline, routine
-from foldwise.booster.kernels.vectors import (
+from foldwise.booster.kernels.workspace import CHUNK, LANES, LOGISTIC, POISSON, SOFTMAX, SQUARED, Workspace
+from foldwise.inference.trees.compiling import inline, routine
+from foldwise.inference.trees.vectors import (
     Lanes,
     convert,
     full,
@@ -15,7 +16,6 @@ from foldwise.booster.kernels.vectors import (
     store,
     where,
 )
-from foldwise.booster.kernels.workspace import CHUNK, LANES, LOGISTIC, POISSON, SOFTMAX, SQUARED, Workspace
 
 MAX_EXPONENT = 40.0  # Keeps products of exponentials clear of overflow, and of slow subnormal numbers.
 ROUNDER = 1.5 * 2**23  # Adding it to a float32 leaves the nearest integer in the low bits.

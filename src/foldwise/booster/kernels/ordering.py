@@ -4,8 +4,8 @@ from typing import Any
 
 from numba import int64
 
-from foldwise.booster.kernels.compiling import kernel
-from foldwise.booster.kernels.memory import start_of
+from foldwise.inference.trees.compiling import kernel
+from foldwise.inference.trees.memory import start_of
 
 
 @kernel(int64[::1], int64[::1], int64[::1], int64[::1], int64[::1], int64[::1], int64[::1])

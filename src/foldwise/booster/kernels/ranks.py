@@ -5,10 +5,10 @@ Such a histogram is short, and no use for subtraction, but the leaf's children a
 
 from numba import int8, int64
 
-from foldwise.booster.kernels.compiling import inline, routine
-from foldwise.booster.kernels.memory import Int64s, stack
-from foldwise.booster.kernels.vectors import full, load, reinterpret, store, where
 from foldwise.booster.kernels.workspace import MAX_RANKED, Block, Leaf, Workspace
+from foldwise.inference.trees.compiling import inline, routine
+from foldwise.inference.trees.memory import Int64s, stack
+from foldwise.inference.trees.vectors import full, load, reinterpret, store, where
 
 TOP_BITS = -0x7F7F7F7F7F7F7F80  # Flipping them lets codes be compared as signed bytes, which is quicker.
 

@@ -6,10 +6,10 @@ which wraps code 0 round to 255.
 
 from numba import uint8, uint16
 
-from foldwise.booster.kernels.compiling import inline, routine
-from foldwise.booster.kernels.memory import move, stack
-from foldwise.booster.kernels.vectors import full, load, store, where
 from foldwise.booster.kernels.workspace import CHUNK, TILE, Leaf, Workspace
+from foldwise.inference.trees.compiling import inline, routine
+from foldwise.inference.trees.memory import move, stack
+from foldwise.inference.trees.vectors import full, load, store, where
 
 
 @inline

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numba import int64, uint64
 
-from foldwise.booster.kernels.compiling import inline, routine
-from foldwise.booster.kernels.memory import Int32s
 from foldwise.booster.kernels.workspace import Workspace
+from foldwise.inference.trees.compiling import inline, routine
+from foldwise.inference.trees.memory import Int32s
 
 ROWS, TREE_COLUMNS, SPLIT_COLUMNS, THRESHOLDS, SKETCH = np.arange(5)
 

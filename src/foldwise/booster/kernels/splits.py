@@ -7,12 +7,13 @@ sides' scores less the leaf's. Everything here is in the scaled units of the his
 import numpy as np
 from numba import float32, float64, int32, int64
 
-from foldwise.booster.kernels.compiling import inline, routine
 from foldwise.booster.kernels.histograms import histogram_of
-from foldwise.booster.kernels.memory import Int32s, stack
 from foldwise.booster.kernels.ranks import bin_of_rank, bins_in_use, is_ranked
 from foldwise.booster.kernels.sampling import THRESHOLDS, below, mix, search_stream
-from foldwise.booster.kernels.vectors import (
+from foldwise.booster.kernels.workspace import ENTRY, LANES, Block, Candidate, Leaf, Workspace
+from foldwise.inference.trees.compiling import inline, routine
+from foldwise.inference.trees.memory import Int32s, stack
+from foldwise.inference.trees.vectors import (
     Lanes,
     convert,
     count_true,
@@ -23,7 +24,6 @@ from foldwise.booster.kernels.vectors import (
     store,
     where,
 )
-from foldwise.booster.kernels.workspace import ENTRY, LANES, Block, Candidate, Leaf, Workspace
 
 HESSIANS, COUNTS = LANES, 2 * LANES
 NEVER = 2**30 + 2**29  # More rows than a leaf can have.

@@ -8,14 +8,14 @@ import numpy as np
 from numba import int64
 
 from foldwise.booster.kernels.cells import gather, measure, quantise
-from foldwise.booster.kernels.compiling import inline, routine, spliced
 from foldwise.booster.kernels.histograms import build_histograms, pack
 from foldwise.booster.kernels.leaves import fit_leaf
 from foldwise.booster.kernels.losses import compute_gradients
-from foldwise.booster.kernels.memory import atomic_add, atomic_read, atomic_swap, yield_core
 from foldwise.booster.kernels.routing import add_tree, partition
 from foldwise.booster.kernels.splits import can_split, search_block
 from foldwise.booster.kernels.workspace import ON_DUTY, UNCLAIMED, UNFINISHED, Workspace
+from foldwise.inference.trees.compiling import inline, routine, spliced
+from foldwise.inference.trees.memory import atomic_add, atomic_read, atomic_swap, yield_core
 
 # NumPy integers, because Numba would compile a routine anew for each Python constant.
 GRADIENTS, MEASURE, QUANTISE, PACK, GATHER, SEARCH, PARTITION, FIT_LEAF, ADD_TREE = np.arange(9)

@@ -2,15 +2,7 @@
 
 from typing import Annotated, Any
 
-from foldwise.booster.kernels.memory import (
-    Bytes,
-    Float32s,
-    Float64s,
-    Int32s,
-    Int64s,
-    Struct,
-    opener,
-)
+from foldwise.inference.trees.memory import Bytes, Float32s, Float64s, Int32s, Int64s, Struct, opener
 
 LANES = 8  # Columns in a block. They are packed into one word for each row, and scanned together.
 TILE = 64  # Arrays over rows are padded to a multiple of this, with rows of no weight.

@@ -1,0 +1,1 @@
+"""A model for someone else to run: a package, an ONNX graph or an SQL query."""

@@ -1,0 +1,1 @@
+"""Everything that a saved model needs to predict. It imports no training code."""

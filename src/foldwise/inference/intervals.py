@@ -1,0 +1,42 @@
+"""Prediction intervals, which widen for the rows that a model finds hard."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.core.archive import stored
+from foldwise.inference.matrix import Matrix
+from foldwise.inference.trees.trees import Trees
+
+
+@stored("intervals")
+@dataclass(frozen=True)
+class Intervals:
+    coverage: float
+    knots: np.ndarray  # predictions, rising
+    below: np.ndarray  # at each knot, how many spreads the bound lies from the prediction
+    above: np.ndarray
+
+    def bounds(self, prediction: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        below, above = self.reach(prediction)
+        return prediction - below * spread, prediction + above * spread
+
+    def reach(self, prediction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.interp(prediction, self.knots, self.below), np.interp(prediction, self.knots, self.above)
+
+
+@stored("uncertainty")
+@dataclass(frozen=True)
+class Uncertainty:
+    log_spread: Trees
+    centre: float
+    intervals: Intervals
+
+    def bounds(self, matrix: Matrix, prediction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        spread = np.exp(self.log_spread.predict(spread_features(matrix, prediction - self.centre))[:, 0])
+        return self.intervals.bounds(prediction, spread)
+
+
+def spread_features(matrix: Matrix, prediction: np.ndarray) -> np.ndarray:
+    values = np.delete(matrix.values, list(matrix.documents), axis=0)
+    return np.concatenate([prediction[None].clip(-1e30, 1e30), values], dtype=np.float32).T

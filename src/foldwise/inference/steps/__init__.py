@@ -1,0 +1,1 @@
+"""Fitted feature steps, as plain data."""

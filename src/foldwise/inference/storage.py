@@ -1,0 +1,44 @@
+"""Opening a saved model."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from zipfile import BadZipFile
+
+from foldwise.core import archive
+from foldwise.core.errors import FoldwiseError
+from foldwise.inference.model import Model
+from foldwise.inference.predictors.estimator import collecting_estimators
+
+
+def load(folder: str | PathLike[str] = "models/final", trusted: Iterable[str] = ()) -> Model:
+    """Open a saved model. No code in its files is ever run.
+
+    A family of your own may hold types beyond skops' safe list. Each must then be named in `trusted`.
+    """
+    model, needed = _read(Path(folder))
+    if missing := sorted(set(needed) - set(trusted)):
+        raise FoldwiseError(
+            f"{folder} holds types that are not on skops' safe list: {', '.join(missing)}. If you trust "
+            f"them and the model's source, load it with trusted={needed!r}."
+        )
+    return model
+
+
+def load_trusted(folder: str | PathLike[str]) -> Model:
+    """Open a model whatever types it holds, such as one that this pipeline has just fitted."""
+    return archive.load(Path(folder), Model)
+
+
+def types_to_trust(folder: str | PathLike[str]) -> list[str]:
+    """What `load` will ask for."""
+    return _read(Path(folder))[1]
+
+
+def _read(folder: Path) -> tuple[Model, list[str]]:
+    with collecting_estimators() as estimators:
+        model = load_trusted(folder)
+    try:
+        return model, sorted({name for estimator in estimators for name in estimator.unlisted_types()})
+    except (BadZipFile, KeyError, TypeError, ValueError) as error:
+        raise FoldwiseError(f"{folder} holds an estimator that skops cannot read ({error}).") from error

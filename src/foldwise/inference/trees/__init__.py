@@ -1,0 +1,1 @@
+"""The format that all tree models share, and its compiled predictor."""

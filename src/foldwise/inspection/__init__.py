@@ -1,0 +1,1 @@
+"""What a model relies on: importance, dependence, coefficients and rules."""

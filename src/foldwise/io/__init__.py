@@ -1,0 +1,1 @@
+"""From files to cells, and from frames to files."""

@@ -1,1 +1,0 @@
-"""The Model: weighted members, calibrator, threshold and intervals, saved as plain data."""

@@ -1,0 +1,1 @@
+"""A model on new rows: drift, scores and the promotion gate."""

@@ -1,0 +1,1 @@
+"""Where a project keeps its files, and how they are read and written."""

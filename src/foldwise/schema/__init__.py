@@ -1,0 +1,1 @@
+"""Column types, the parsing of numbers and dates, and the contract."""

@@ -1,0 +1,80 @@
+"""The columns of a table: what each holds, what it is for, and the rules that it must keep."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from foldwise.core.archive import stored
+from foldwise.core.task import ColumnKind, Label, TaskKind
+from foldwise.io.header import Layout
+from foldwise.io.labels import Spellings
+
+# A `time` column orders the rows and is no feature; when it is one too, its role is `feature`.
+Role = Literal["feature", "target", "weight", "group", "time", "identifier", "baseline", "ignored"]
+
+
+@stored("rules")
+@dataclass(frozen=True)
+class Rules:
+    """What the user declared in `data.columns`. Nothing here is ever inferred."""
+
+    min: float | str | None = None
+    max: float | str | None = None
+    allowed: tuple[Label, ...] | None = None
+    nullable: bool = True
+    unique: bool = False
+
+
+@stored("column")
+@dataclass(frozen=True)
+class Column:
+    """In a typed frame, numbers are float64 or int64, booleans `boolean`, dates datetime64, the rest `str`.
+
+    Identifiers that are all plain integers stay integers.
+    """
+
+    name: str
+    kind: ColumnKind
+    role: Role = "feature"
+    format: str | None = None
+    monotone: int = 0  # 1 increasing, -1 decreasing
+    rules: Rules | None = None
+    missing: tuple[Label, ...] = ()  # markers that mean a blank
+    is_declared: bool = False  # the kind is the user's word, not our inference
+    levels: tuple[str, ...] = ()  # of a category, sorted
+    blanks: int = 0  # in the training file, infinities included
+    infinities: int = 0
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        return Spellings(self.levels)
+
+
+@stored("schema")
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+    task: TaskKind
+    classes: tuple[Label, ...] = ()  # sorted, as the user wrote them; empty in regression
+    is_task_guessed: bool = False  # whole numbers that could be classes or amounts
+    layout: Layout = Layout()
+
+    def __getitem__(self, name: str) -> Column:
+        return next(column for column in self.columns if column.name == name)
+
+    def with_role(self, *roles: Role) -> list[Column]:
+        return [column for column in self.columns if column.role in roles]
+
+    def recast(self, *roles: Role, to: Role) -> Schema:
+        """With the columns of these roles in another, which decides whether new rows are read for them."""
+        return replace(
+            self, columns=tuple(replace(c, role=to) if c.role in roles else c for c in self.columns)
+        )
+
+    @property
+    def features(self) -> list[Column]:
+        return self.with_role("feature")
+
+    @property
+    def target(self) -> Column:
+        return self.with_role("target")[0]

@@ -1,0 +1,141 @@
+"""New rows, typed as the training rows were."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from foldwise.core.errors import FoldwiseError, listing, suggest
+from foldwise.io.cells import Origin, from_series
+from foldwise.io.header import match_names
+from foldwise.schema.columns import Column, Schema
+from foldwise.schema.contract import enforce, unreadable
+from foldwise.schema.parsing.convert import Typed, convert
+from foldwise.schema.parsing.formats import Formats
+
+NEW_CATEGORY = "a category that training did not have"
+INFINITY = "an infinity, which is read as a blank"
+NEW_BLANK = "a blank, where training had none"
+NO_DATA = "no data, and no prediction: empty rows and repeated headers are skipped"
+
+
+class Notice(NamedTuple):
+    column: str | None
+    what: str
+
+
+@dataclass(frozen=True)
+class Conformed:
+    frame: pd.DataFrame
+    counts: Counter[Notice]  # rows affected; add them up across batches
+
+    @property
+    def notices(self) -> list[str]:
+        return describe_notices(self.counts)
+
+
+def describe_notices(counts: Mapping[Notice, int]) -> list[str]:
+    return [
+        ("" if notice.column is None else f"Column {notice.column!r}: ")
+        + f"{rows:,} {'row has' if rows == 1 else 'rows have'} {notice.what}."
+        for notice, rows in counts.items()
+    ]
+
+
+def conform(frame: pd.DataFrame, schema: Schema) -> Conformed:
+    """The features, and whichever of the target, weight, identifier, group and baseline columns are there."""
+    if not isinstance(frame, pd.DataFrame):
+        raise FoldwiseError(f"Pass a pandas DataFrame with named columns, not a {type(frame).__name__}.")
+    series = dict(frame.items())
+    found = find_columns(schema, series, "The DataFrame")
+    if not frame.columns.is_unique:
+        repeated = set(frame.columns[frame.columns.duplicated()]) & {given for _, given in found}
+        if repeated:
+            raise FoldwiseError(
+                f"The DataFrame has more than one column named {listing(repeated)}. Drop one."
+            )
+    formats = Formats((column for column, _ in found), is_new_rows=True)
+    cells, as_given = {}, {}
+    for column, given in found:
+        values = series[given]
+        if column.kind == "number" and isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
+            cells[column.name] = values.to_numpy()
+        else:
+            cells[column.name] = from_series(values)
+            formats.observe(column.name, cells[column.name])
+        if column.kind == "identifier":
+            as_given[column.name] = values.array
+    columns = [formats.settle(column) for column, _ in found]
+    return type_rows(cells, columns, Origin(frame.index, ((0, "the DataFrame"),)), frame.index, as_given)
+
+
+def conform_inputs(frame: pd.DataFrame, schema: Schema) -> Conformed:
+    """As `conform`, for predicting alone: a placeholder in the target's column is no mistake."""
+    return conform(frame, schema.recast("target", "weight", "baseline", to="ignored"))
+
+
+def find_columns(schema: Schema, present: Collection[Any], source: str) -> list[tuple[Column, Any]]:
+    """The columns that new rows are read for, each with the name that it has among them."""
+    wanted = schema.with_role("feature", "target", "weight", "identifier", "group", "baseline")
+    known = {column.name for column in schema.columns}
+    names = match_names([column.name for column in wanted], present, known)
+    require([column for column in wanted if column.role == "feature"], names, set(present) - known, source)
+    return [(column, names[column.name]) for column in wanted if column.name in names]
+
+
+def require(columns: Sequence[Column], found: Collection[str], spare: Collection[Any], source: str) -> None:
+    if absent := [column.name for column in columns if column.name not in found]:
+        hint = suggest(absent[0], sorted(map(str, spare)))
+        raise FoldwiseError(
+            f"{source} lacks the column{'s' * (len(absent) > 1)} {listing(absent, 20)} of the model. "
+            + (hint if hint.startswith("Did") else "Add what is missing, with blanks for unknown values.")
+        )
+
+
+def type_rows(
+    cells: Mapping[str, Any],
+    columns: Sequence[Column],
+    origin: Origin,
+    index: pd.Index,
+    as_given: Mapping[str, Any],
+) -> Conformed:
+    """Types the cells and enforces the contract. Columns in `as_given` are handed back as they are there."""
+    values, checked, breaches = {}, [], []
+    counts: Counter[Notice] = Counter()
+    for column in columns:
+        if column.name in as_given and not column.rules:
+            values[column.name] = as_given[column.name]
+            continue
+        typed = convert(cells[column.name], column)
+        values[column.name] = typed.values
+        if len(typed.unreadable) and not _is_lenient(column):
+            breaches.append(unreadable(column, typed.unreadable, cells[column.name]))
+        if column.role == "feature":
+            _count_notices(column, typed, counts)
+        # A target that is not known yet often comes as an empty column.
+        if column.role == "feature" or typed.blanks < len(index):
+            checked.append(column)
+    frame = pd.DataFrame(values, index=index, copy=False)
+    enforce(frame, checked, origin, breaches)
+    for column in columns:
+        if column.name in as_given and column.rules:
+            frame[column.name] = as_given[column.name]
+    return Conformed(frame, counts)
+
+
+def _is_lenient(column: Column) -> bool:
+    """A third answer in a column that only looked like yes or no is a new category, not a mistake."""
+    if column.is_declared or column.rules:
+        return False
+    return column.role == "ignored" or (column.role == "feature" and column.kind == "boolean")
+
+
+def _count_notices(column: Column, typed: Typed, counts: Counter[Notice]) -> None:
+    blanks = 0 if column.blanks else typed.blanks - len(typed.unreadable)
+    new_labels = typed.new_labels + len(typed.unreadable)
+    for what, rows in ((NEW_CATEGORY, new_labels), (INFINITY, typed.infinities), (NEW_BLANK, blanks)):
+        if rows:
+            counts[Notice(column.name, what)] = rows

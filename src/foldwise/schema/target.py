@@ -1,0 +1,176 @@
+"""The target: which task it sets, and its values as numbers."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from foldwise.core.errors import FoldwiseError, listing
+from foldwise.core.metrics import METRICS
+from foldwise.core.params import DataParams
+from foldwise.core.task import Label, Task, TaskKind
+from foldwise.io.cells import Origin, write
+from foldwise.io.labels import words_of
+from foldwise.io.limits import MAX_CLASSES
+from foldwise.schema.columns import Column, Schema
+
+_CLASS_WORDS = {"class", "label", "category", "type", "code", "cluster", "species", "digit"}
+_MOST_CODES = 10
+_FEW_VALUES = 20
+_YES = {"true", "t", "yes", "y", "1", "positive", "pos"}
+_NO = {"false", "f", "no", "n", "0", "negative", "neg"}
+
+
+def encode_target(frame: pd.DataFrame, schema: Schema, origin: Origin | None = None) -> np.ndarray:
+    """Each row's class index or number, and NaN where the target is blank or infinite."""
+    values = _without_infinities(frame[schema.target.name])
+    if schema.task == "regression":
+        return values.to_numpy(float, na_value=np.nan)
+    codes, labels = pd.factorize(values)
+    index = {label: at for at, label in enumerate(schema.classes)}
+    if unknown := [at for at, label in enumerate(labels) if label not in index]:
+        rows = np.flatnonzero(np.isin(codes, unknown))
+        place = origin.locate(rows) if origin else f"{len(rows):,} of the rows"
+        raise FoldwiseError(
+            f"The target {schema.target.name!r} is {listing(write(labels[at]) for at in unknown)} "
+            f"in {place}, but its classes are {listing(schema.classes, 10)}. Correct or blank those cells."
+        )
+    return np.array([*(index[label] for label in labels), np.nan])[codes]
+
+
+def with_task(schema: Schema, frame: pd.DataFrame, data: DataParams) -> Schema:
+    """The schema with the task and the classes of these rows."""
+    column = schema.target
+    values = _without_infinities(frame[column.name]).dropna()
+    distinct = values.drop_duplicates().sort_values()
+    _check_variety(column, distinct, len(values))
+    declared = data.columns.get(column.name)
+    kind = declared.type if declared else None
+    task, is_guess = data.task, False
+    if task == "auto" and column.kind == "number" and len(distinct) > 2 and kind != "category":
+        task, is_guess = (
+            ("regression", False) if kind else _guess(column.name, distinct.to_numpy(), len(values))
+        )
+    if task == "regression":
+        return replace(schema, task="regression", is_task_guessed=is_guess)
+    _check_classes(column, distinct, task)
+    task = "binary" if len(distinct) == 2 else "multiclass"
+    return replace(schema, task=task, classes=_as_labels(distinct), is_task_guessed=is_guess)
+
+
+def _without_infinities(values: pd.Series) -> pd.Series:
+    return values.mask(np.isinf(values)) if values.dtype.kind == "f" else values
+
+
+def _guess(name: str, distinct: np.ndarray, rows: int) -> tuple[TaskKind, bool]:
+    if (distinct != np.round(distinct)).any():
+        return "regression", False
+    counts_up = distinct[0] in (0, 1) and distinct[-1] <= _MOST_CODES
+    is_named = bool(_CLASS_WORDS.intersection(words_of(name)[-1:])) and len(distinct) <= MAX_CLASSES
+    if (counts_up or is_named) and rows >= 3 * len(distinct):
+        return "multiclass", not is_named
+    return "regression", len(distinct) <= _FEW_VALUES
+
+
+def _as_labels(distinct: pd.Series) -> tuple[Label, ...]:
+    labels = distinct.tolist()
+    if all(isinstance(label, float) and label.is_integer() for label in labels):
+        return tuple(map(int, labels))
+    return tuple(labels)
+
+
+def _check_variety(column: Column, distinct: pd.Series, rows: int) -> None:
+    target = f"The target {column.name!r}"
+    if not rows:
+        raise FoldwiseError(f"{target} is blank in every row. Fill it, or set data.target to another column.")
+    if len(distinct) == 1:
+        raise FoldwiseError(
+            f"{target} has only one class or value, {write(distinct.iloc[0])!r}: nothing to learn. "
+            "Add rows with other outcomes, or check data.target."
+        )
+    if column.kind == "date":
+        raise FoldwiseError(f"{target} holds dates. Predict a number instead, such as the days until then.")
+    is_mostly_distinct = column.kind == "category" and len(distinct) > max(_FEW_VALUES, rows / 2)
+    if column.kind in ("text", "identifier") or is_mostly_distinct:
+        raise FoldwiseError(
+            f"{target} is free text: {len(distinct):,} different values in {rows:,} rows, such as "
+            f"{listing(str(text)[:40] for text in distinct[:2])}. Set data.target to a column of classes "
+            "or numbers."
+        )
+
+
+def _check_classes(column: Column, distinct: pd.Series, task: str) -> None:
+    if len(distinct) > MAX_CLASSES:
+        raise FoldwiseError(
+            f"The target {column.name!r} has {len(distinct):,} classes, and the limit is {MAX_CLASSES}. "
+            "Merge the rare ones, or set data.task to regression if they are amounts."
+        )
+    if task == "binary" and len(distinct) > 2:
+        raise FoldwiseError(
+            f"data.task is binary, but the target {column.name!r} has {len(distinct)} classes: "
+            f"{listing(map(write, distinct))}. Set data.task to multiclass, or list what means a blank in "
+            f"data.columns.{column.name}.missing."
+        )
+
+
+def make_task(
+    kind: TaskKind,
+    classes: tuple[Label, ...],
+    y: np.ndarray,
+    positive: Label = "auto",
+    metric: str = "auto",
+    quantile: float = 0.5,
+) -> Task:
+    """`y` holds the training rows' targets, so that the test rows decide nothing."""
+    y = y[~np.isnan(y)]
+    if metric == "auto":
+        metric = "rmse" if kind == "regression" else "log_loss"
+    _check_metric(metric, kind, y)
+    if kind == "binary":
+        index = _likely_positive(classes, y) if positive == "auto" else _find_label(positive, classes)
+        return Task(kind, tuple(classes), index, metric, quantile)
+    if positive != "auto":
+        raise FoldwiseError(f"data.positive is for binary targets, but this task is {kind}. Set it to auto.")
+    return Task(kind, tuple(classes), metric=metric, quantile=quantile)
+
+
+def _check_metric(metric: str, kind: TaskKind, y: np.ndarray) -> None:
+    fitting = [name for name, candidate in METRICS.items() if kind in candidate.tasks]
+    if metric not in fitting:
+        raise FoldwiseError(
+            f"search.metric {metric!r} does not fit a {kind} task. "
+            f"Choose from {listing(fitting, limit=len(fitting))}, or change data.task."
+        )
+    if metric == "poisson" and (y < 0).any():
+        raise FoldwiseError(
+            f"search.metric 'poisson' needs targets of 0 or more, but the lowest is {y.min():g}. "
+            "Choose 'rmse' or 'mae'."
+        )
+    if metric in ("poisson", "wape") and not y.any():
+        raise FoldwiseError(f"search.metric {metric!r} is undefined when every target is 0. Choose 'rmse'.")
+
+
+def _likely_positive(classes: tuple[Label, ...], y: np.ndarray) -> int:
+    first, second = (_spelling(label) for label in classes)
+    if (first in _YES) != (second in _YES):
+        return int(second in _YES)
+    return int((y == 1).sum() <= (y == 0).sum())
+
+
+def _find_label(wanted: Label, classes: tuple[Label, ...]) -> int:
+    for spell in (str, _spelling, _meaning):
+        matches = [index for index, label in enumerate(classes) if spell(label) == spell(wanted)]
+        if len(matches) == 1:
+            return matches[0]
+    raise FoldwiseError(
+        f"data.positive is {str(wanted)!r}, which the target never holds. Choose from {listing(classes)}."
+    )
+
+
+def _spelling(label: Label) -> str:
+    return str(label).strip().casefold().removesuffix(".0")
+
+
+def _meaning(label: Label) -> bool | str:
+    spelling = _spelling(label)
+    return spelling in _YES if spelling in _YES | _NO else spelling

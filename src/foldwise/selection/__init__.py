@@ -1,0 +1,1 @@
+"""From trials to a model: ensembling, calibration, thresholds and intervals."""

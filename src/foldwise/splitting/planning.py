@@ -1,0 +1,208 @@
+"""Makes the Plan that `split` describes."""
+
+import numpy as np
+import pandas as pd
+
+from foldwise.core.errors import FoldwiseError, suggest
+from foldwise.core.params import SplitParams
+from foldwise.core.seeds import generator
+from foldwise.schema.table import Table
+from foldwise.schema.target import encode_target
+from foldwise.splitting.folds import expanding_folds, midpoints, numbered_folds, separate_units
+from foldwise.splitting.groups import find_groups
+from foldwise.splitting.plan import Fold, Plan
+from foldwise.splitting.strata import Strata
+
+LEAVE_ONE_OUT_LIMIT = 200
+
+
+def make_plan(table: Table, split: SplitParams) -> Plan:
+    _check_keys(table, split)
+    y = encode_target(table.frame, table.schema)
+    rows = np.flatnonzero(~np.isnan(y))
+    rows, own_test = np.split(rows, [np.searchsorted(rows, len(y) - table.own_test_rows)])
+    if len(rows) < 2:
+        raise FoldwiseError(f"Only {len(rows)} of the rows have a target, too few to split. Add rows.")
+    is_regression = table.schema.task == "regression"
+    groups = _units(table, split, [rows, own_test])
+    times = None if split.time_column is None else _times(table.frame[split.time_column], rows)
+
+    if times is not None:
+        rows = rows[np.argsort(times[rows], kind="stable")]
+    if table.own_test_rows or (split.test_size == 0 and split.test_from is None):
+        train, test = rows, own_test
+    elif times is not None:
+        past, future = _past_and_future(groups[rows], times[rows], table.frame[split.time_column], split)
+        train, test = rows[past], rows[future]
+    else:
+        rng = generator(split.seed, "test rows") if split.shuffle else None
+        is_test = Strata.of(groups[rows], y[rows], is_regression).test_rows(split.test_size, rng)
+        train, test = rows[~is_test], rows[is_test]
+        _check_holdout(train, test, groups, split)
+
+    count = _fold_count(groups[train], split)
+    if times is None:
+        folds = _stratified_folds(Strata.of(groups[train], y[train], is_regression), count, split)
+    else:
+        folds = _time_folds(groups[train], times[train], None if is_regression else y[train], count, split)
+    return Plan(train, test, folds, groups, times, split.gap, split.group_column, split.time_column)
+
+
+def _check_keys(table: Table, split: SplitParams) -> None:
+    for key, name in (("group", split.group_column), ("time", split.time_column)):
+        if name is not None and name not in table.frame.columns:
+            raise FoldwiseError(
+                f"split.{key}: there is no column {name!r}. {suggest(name, table.frame.columns)}"
+            )
+    if split.time_column is None and (split.gap or split.test_from is not None):
+        key = "gap" if split.gap else "test_from"
+        raise FoldwiseError(f"split.{key} needs split.time. Name the column that orders the rows there.")
+    if split.test_from is not None and table.own_test_rows:
+        raise FoldwiseError("split.test_from and data.test_path both choose the test rows. Remove one.")
+    if split.time_column is not None and split.folds == "leave_one_out":
+        raise FoldwiseError(
+            "split.folds: leave_one_out would train on the future of split.time. Give a number."
+        )
+    if split.repeats > 1 and (
+        split.time_column is not None or not split.shuffle or split.folds == "leave_one_out"
+    ):
+        raise FoldwiseError(
+            "split.repeats would repeat the same folds, as they are not random with split.time, "
+            "split.shuffle: false or leave_one_out. Set split.repeats to 1."
+        )
+
+
+def _units(table: Table, split: SplitParams, parts: list[np.ndarray]) -> np.ndarray:
+    """Each part is numbered by itself, so that the user's test rows cannot tie training rows together."""
+    names = [column.name for column in table.schema.features]
+    if split.time_column is not None and split.time_column not in names:
+        names.append(split.time_column)  # equal features at another time are another event
+    groups = np.full(len(table.frame), -1)
+    for rows in parts:
+        named = None if split.group_column is None else table.frame[split.group_column].iloc[rows]
+        groups[rows] = groups.max() + 1 + find_groups(table.frame[names].iloc[rows], named)
+    unused = np.flatnonzero(groups < 0)
+    groups[unused] = groups.max() + 1 + np.arange(len(unused))
+    return groups
+
+
+def _times(column: pd.Series, needed: np.ndarray) -> np.ndarray:
+    """Days since 1970 for dates, or the column's own numbers."""
+    if pd.api.types.is_datetime64_any_dtype(column):
+        times = _days(column.to_numpy("datetime64[us]"))
+    elif pd.api.types.is_numeric_dtype(column):
+        times = column.to_numpy(np.float64, na_value=np.nan)
+    else:
+        raise FoldwiseError(
+            f"split.time: {column.name!r} holds neither dates nor numbers. If it holds dates, set "
+            f"data.columns.{column.name} to {{type: date, format: ...}}."
+        )
+    blank = needed[~np.isfinite(times[needed])]
+    if len(blank):
+        raise FoldwiseError(
+            f"split.time: {column.name!r} is blank in {len(blank):,} of the rows, first in data row "
+            f"{blank[0] + 1:,}. Fill in their times, or remove those rows."
+        )
+    return times
+
+
+def _days(moments: np.ndarray | np.datetime64) -> np.ndarray:
+    return np.asarray((moments - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
+
+
+def _past_and_future(
+    groups: np.ndarray, times: np.ndarray, column: pd.Series, split: SplitParams
+) -> tuple[np.ndarray, np.ndarray]:
+    if split.test_from is None:
+        moments, sizes = np.unique(times, return_counts=True)
+        first = int(np.searchsorted(midpoints(sizes), (1 - split.test_size) * len(times)))
+        start, key = moments[min(max(first, 1), len(moments) - 1)], "split.test_size"
+    else:
+        start, key = _test_start(split.test_from, column), "split.test_from"
+    past, future = times < start - split.gap, times >= start
+    if not (past.any() and future.any()):
+        raise FoldwiseError(
+            f"{key} leaves no {'test' if past.any() else 'training'} rows: {column.name!r} runs from "
+            f"{column.min()} to {column.max()}. Change {key}{' or split.gap' if split.gap else ''}."
+        )
+    past, future = separate_units(groups, past, future, generator(split.seed, "test rows"))
+    if not (past.any() and future.any()):
+        raise FoldwiseError(
+            f"split.group: {split.group_column!r} has too few groups to test on some and train on the "
+            "earlier rows of others. Remove split.group, or add groups."
+        )
+    return past, future
+
+
+def _test_start(test_from: float | str, column: pd.Series) -> float:
+    is_date = pd.api.types.is_datetime64_any_dtype(column)
+    try:
+        if not is_date:
+            return float(test_from)
+        moment = pd.to_datetime(str(test_from).removesuffix(".0"), format="ISO8601")
+        return float(_days(moment.to_datetime64()))
+    except ValueError as error:
+        expected = "a date such as 2024-01-31" if is_date else "a number"
+        raise FoldwiseError(
+            f"split.test_from is {test_from!r}, but the column {column.name!r} needs {expected}."
+        ) from error
+
+
+def _check_holdout(train: np.ndarray, test: np.ndarray, groups: np.ndarray, split: SplitParams) -> None:
+    if not (len(train) and len(test)):
+        raise FoldwiseError(
+            f"{_described(groups[np.append(train, test)], split)} are too few to set test rows aside with "
+            f"split.test_size {split.test_size:g}. Set it to 0, or add rows."
+        )
+
+
+def _fold_count(groups: np.ndarray, split: SplitParams) -> int:
+    available = len(np.unique(groups))
+    if split.folds == "leave_one_out":
+        if available > LEAVE_ONE_OUT_LIMIT:
+            raise FoldwiseError(
+                f"split.folds: leave_one_out takes up to {LEAVE_ONE_OUT_LIMIT} rows, but training has "
+                f"{_described(groups, split)}. Give a number of folds, such as 10."
+            )
+        return available
+    if available < split.folds:
+        fix = f"Set split.folds to {available}" if available > 1 else "Lower split.test_size"
+        raise FoldwiseError(
+            f"Training has {_described(groups, split)}, too few for {split.folds} folds. {fix}, or add rows."
+        )
+    return split.folds
+
+
+def _stratified_folds(strata: Strata, count: int, split: SplitParams) -> list[Fold]:
+    folds = []
+    for repeat in range(split.repeats):
+        rng = generator(split.seed, "folds", repeat) if split.shuffle else None
+        repeated = numbered_folds(strata.fold_of_rows(count, rng), repeat)
+        if len(repeated) < 2:
+            raise FoldwiseError(
+                f"Training has {_described(strata.group, split)}, and too few of them share a target to "
+                "both learn and score it. Add rows, or check data.target, data.task and split.group."
+            )
+        folds += repeated
+    return folds
+
+
+def _time_folds(
+    groups: np.ndarray, times: np.ndarray, labels: np.ndarray | None, count: int, split: SplitParams
+) -> list[Fold]:
+    folds = expanding_folds(groups, times, split.gap, count, generator(split.seed, "folds"))
+    folds = [fold for fold in folds if labels is None or np.ptp(labels[fold.train]) > 0]
+    if len(folds) < 2:
+        raise FoldwiseError(
+            f"split.time: training has {len(np.unique(times)):,} distinct values of {split.time_column!r}, "
+            "which give fewer than two periods with a past to learn from (in classification, a past with "
+            "two classes). Lower split.gap or split.test_size, or use a finer time column."
+        )
+    return folds
+
+
+def _described(groups: np.ndarray, split: SplitParams) -> str:
+    count = len(np.unique(groups))
+    if split.group_column is not None:
+        return f"{count:,} groups of {split.group_column!r}"
+    return f"{count:,} rows" if count == len(groups) else f"{count:,} distinct rows"

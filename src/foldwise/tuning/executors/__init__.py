@@ -1,0 +1,1 @@
+"""Where trials run, and where finished ones are kept."""

@@ -1,0 +1,1 @@
+"""The steps of a run, as functions from values to values."""

@@ -1,0 +1,96 @@
+"""Step 4: from the families' searches to one Model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.core.cores import side_by_side
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.params import Params
+from foldwise.features.rows import TrainingSet
+from foldwise.inference.fingerprints import fingerprints
+from foldwise.inference.member import Fit, Member
+from foldwise.inference.model import Model
+from foldwise.inference.spec import MemberSpec, ModelSpec
+from foldwise.monitoring.profiling import profile_columns
+from foldwise.schema.columns import Schema
+from foldwise.schema.table import Table
+from foldwise.selection.refitting import join_whole_fits, refit
+from foldwise.selection.selector import Selector, Validation
+from foldwise.selection.uncertainty import fit_uncertainty
+from foldwise.splitting.plan import Plan
+from foldwise.tuning.trial import Search, Trial
+
+
+def train(
+    table: Table,
+    plan: Plan,
+    training: TrainingSet,
+    searches: list[Search],
+    fits_of: Callable[[Trial], list[Fit]],
+    params: Params,
+    reused: ModelSpec | None = None,
+) -> tuple[Model, Validation]:
+    schema, frame = plan.applied_to(table).schema, table.frame.iloc[plan.train]
+    trials = _contenders(searches)
+    selector = Selector(training, trials, params.model, _reused_weights(trials, reused) if reused else None)
+    choice, postprocessor, calibration_losses = selector.final()
+    method = postprocessor.calibrator.method if postprocessor.calibrator else "none"
+    blocks = np.unique(selector.blocks).tolist()
+    choices = side_by_side(lambda block: selector.without(block, method), blocks, params.compute.cores)
+    validation = selector.validation(dict(zip(blocks, choices, strict=True)), calibration_losses)
+
+    members = [
+        Member(
+            trial.family, trial.number, trial.settings, trial.rounds, weight, trial.correction, fits_of(trial)
+        )
+        for trial, weight in zip(trials, choice.weights.tolist(), strict=True)
+        if weight
+    ]
+    rows, uncertainty = training.rows, None
+    if rows.task.is_regression:
+        uncertainty, spread = fit_uncertainty(
+            rows.matrix.take(selector.rows), selector.y, validation.prediction[:, 0], selector.weight,
+            selector.blocks, params.model.interval,
+        )  # fmt: skip
+        validation = replace(validation, spread=spread)
+    model = Model(
+        schema, rows.task, rows.encoder, members, postprocessor, uncertainty,
+        profile=profile_columns(frame, schema.features, postprocessor.apply(choice.blended()), plan.time),
+        spec=_spec(schema, members, params),
+        seen=np.sort(fingerprints(rows.matrix)),
+        is_reproducible=not any(search.timed_out for search in searches),
+    )  # fmt: skip
+    # Most time-ordered folds stop well short of the latest rows.
+    if params.model.refit or plan.time:
+        return refit(model, training, params), replace(validation, fold_members=members)
+    return join_whole_fits(model, training, params), validation
+
+
+def _contenders(searches: list[Search]) -> list[Trial]:
+    trials = [trial for search in searches for trial in search.complete]
+    if not trials:
+        reasons = "; ".join(f"{search.family}: {search.left_out}" for search in searches)
+        raise FoldwiseError(f"No family could run ({reasons}). Add `booster: {{}}` under families.")
+    return trials
+
+
+def _reused_weights(trials: list[Trial], reused: ModelSpec) -> list[float]:
+    if len(trials) < len(reused.members):
+        raise FoldwiseError(
+            "A member of the model in search.reuse cannot be fitted here. Remove search.reuse."
+        )
+    return [[m.weight for m in reused.members if m.family == trial.family][trial.number] for trial in trials]
+
+
+def _spec(schema: Schema, members: list[Member], params: Params) -> ModelSpec:
+    planned = [
+        MemberSpec(
+            member.family,
+            member.settings | ({"rounds": member.rounds, "early_stopping": False} if member.rounds else {}),
+            member.weight,
+        )
+        for member in members
+    ]
+    return ModelSpec([column.name for column in schema.features], params.features.model_dump(), planned)
