@@ -24,8 +24,7 @@ from foldwise.schema.columns import Column
 from foldwise.selection.calibration import choose_calibration, fit_calibrator
 from foldwise.selection.intervals import fit_intervals
 from foldwise.selection.selector import Validation
-from foldwise.stages import check, ingest, train, tune
-from foldwise.workflow import split
+from foldwise.stages import check, ingest, split, train, tune
 
 Rng = np.random.Generator
 Draw = tuple[Task, np.ndarray, np.ndarray, np.ndarray]  # task, target, prediction, units

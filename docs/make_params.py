@@ -67,6 +67,8 @@ def accepted(schema: dict[str, Any]) -> Iterator[str]:
     """What a JSON schema allows, in words."""
     if "anyOf" in schema:
         yield from (words for option in schema["anyOf"] for words in accepted(option))
+    elif "$ref" in schema:
+        yield "`{top: SHARE}`"
     elif "enum" in schema or "const" in schema:
         yield from map(code, schema.get("enum") or [schema["const"]])
     elif schema["type"] == "array":

@@ -51,7 +51,17 @@ def make_parser() -> argparse.ArgumentParser:
     how.add_argument("--on", type=Path, metavar="FILE", help="rows to compare on (default: the test rows)")
     how.add_argument("--version", type=int, metavar="N", help="roll back to a version, with no comparison")
 
-    for command in (predict, promote):
+    compare = commands.add_parser(
+        "compare", help="say what changed between two models, and whether it helped"
+    )
+    compare.add_argument("first", metavar="A", help="an MLflow run, a git revision or a saved model")
+    compare.add_argument("second", metavar="B")
+    compare.add_argument(
+        "--on", type=Path, metavar="FILE", help="rows to compare on (default: the test rows)"
+    )
+    compare.add_argument("--out", type=Path, metavar="FILE.md", help="write the Markdown here too")
+
+    for command in (predict, promote, compare):
         command.add_argument(
             "--trust", dest="trusted", action="append", default=[], metavar="TYPE",
             help="a class of your own estimator that the model may load; repeat it for several",

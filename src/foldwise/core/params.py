@@ -81,6 +81,9 @@ class DataParams(Section):
     features: Names | None = key(None, "The only columns that the model may use.")
     test_path: str | None = key(None, "Your own test rows, in place of `split.test_size`.")
     encoding: str | None = key(None, "The file's text encoding, such as `cp1250`. Detected if null.")
+    delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = key(
+        None, "The character between a text file's cells. Detected if null."
+    )
     header: Annotated[int, Field(ge=1)] | list[Text] | None = key(
         None, "The header's row number, or the column names of a file that has no header."
     )
@@ -163,6 +166,10 @@ class Costs(Section):
     false_negative: float = key(..., "The cost of a wrong no.", gt=0)
 
 
+class Top(Section):
+    top: float = key(..., "The share of the rows to call positive, from the likeliest down.", gt=0, lt=1)
+
+
 class ModelParams(Section):
     ensemble: bool = key(True, "False keeps the best single trial.")
     refit: bool | Literal["all"] = key(
@@ -170,8 +177,9 @@ class ModelParams(Section):
         "True keeps only a refit on the training rows, not the fold models; `all` adds the test rows.",
         "persist",
     )
+    keep_rows: bool = key(False, "True lets the search use members that store training rows.", "tune")
     calibration: Literal["auto", CalibrationMethod] = key("auto", "`auto` chooses by cross-fitted loss.")
-    threshold: Literal["auto"] | Annotated[float, Field(gt=0, lt=1)] = key(
+    threshold: Literal["auto"] | Annotated[float, Field(gt=0, lt=1)] | Top = key(
         "auto",
         "The probability from which a row is positive. `auto`: 0.5, or tuned for a metric or costs.",
         "split",
@@ -185,6 +193,9 @@ class EvaluateParams(Section):
     by: Names = key([], "Columns to score by, value by value. A date counts by month.", "split")
     baseline: Text | None = key(
         None, "A column with an existing score to compare with. Never a feature.", "ingest"
+    )
+    protected: Names = key(
+        [], "Columns such as sex: never features, and scored group by group.", "ingest split"
     )
 
 
@@ -238,6 +249,8 @@ class Params(Section):
 def section_in(field: FieldInfo) -> type[Section] | None:
     """The section that a key holds: itself, or one for each name."""
     kinds = (field.annotation, *get_args(field.annotation))
+    if Top in kinds:  # one of the forms of a value
+        return None
     return next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Section)), None)
 
 

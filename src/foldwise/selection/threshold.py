@@ -5,7 +5,7 @@ import numpy as np
 from foldwise.core import ranking
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.metrics import METRICS, score_cuts, weighted_mean, weights_or_ones
-from foldwise.core.params import Costs, ModelParams
+from foldwise.core.params import Costs, ModelParams, Top
 from foldwise.core.task import Task
 
 _EVIDENCE = 2.0  # standard errors
@@ -31,6 +31,8 @@ def choose_threshold(
     The cut that did best on these rows is noisier, so it is taken only where it did clearly better.
     """
     check_decision_params(task, model)
+    if isinstance(model.threshold, Top):
+        return _cut_at_share(p[:, task.positive], weights_or_ones(weight, len(y)), model.threshold.top)
     if model.threshold != "auto":
         return model.threshold
     if task.kind != "binary" or (model.costs is None and METRICS[task.metric].kind != "label"):
@@ -46,6 +48,11 @@ def choose_threshold(
     changed = ((stated >= best).astype(np.float64) - (stated >= even)) * weight
     noise = np.sqrt(np.square(changed).sum() * even * (1 - even))
     return best if (changed * (is_positive - even)).sum() > _EVIDENCE * noise else even
+
+
+def _cut_at_share(stated: np.ndarray, weight: np.ndarray, share: float) -> float:
+    """The probability that this share of the rows reaches."""
+    return -float(np.quantile(-stated.astype(np.float64), share, weights=weight, method="inverted_cdf"))
 
 
 def _cost_share(costs: Costs) -> float:
