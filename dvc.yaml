@@ -54,7 +54,13 @@ stages:
       - data/processed/validation
       - models/tuned
       - models/candidate
-    outs: [reports/leaderboard.csv, reports/predictions.parquet, reports/evaluation.json, reports/plots]
+    outs:
+      - reports/evaluation.json
+      - reports/leaderboard.csv
+      - reports/predictions.parquet
+      - reports/thresholds.csv
+      - reports/worst_rows.csv
+      - reports/plots
     metrics:
       - reports/metrics.json: {cache: false}
 
@@ -83,7 +89,7 @@ stages:
     outs: [reports/importance.csv, reports/explanation.json]
 
   report:
-    desc: Draw the charts and write the page
+    desc: Draw the charts, and write the page and the model card
     cmd: foldwise stage report
     deps:
       - data/interim/stamps/report.json
@@ -92,7 +98,7 @@ stages:
       - reports/evaluation.json
       - reports/explanation.json
       - models/final
-    outs: [reports/index.html, reports/charts]
+    outs: [reports/index.html, reports/charts, reports/model_card.md]
 
   track:
     desc: Log the run to MLflow, unless it is there already

@@ -21,10 +21,13 @@ LEADERBOARD = Path("reports/leaderboard.csv")
 METRICS = Path("reports/metrics.json")
 PREDICTIONS = Path("reports/predictions.parquet")
 EVALUATION = Path("reports/evaluation.json")
+THRESHOLDS = Path("reports/thresholds.csv")
+WORST_ROWS = Path("reports/worst_rows.csv")
 PLOTS = Path("reports/plots")
 IMPORTANCE = Path("reports/importance.csv")
 EXPLANATION = Path("reports/explanation.json")
 CHARTS = Path("reports/charts")
+MODEL_CARD = Path("reports/model_card.md")
 REPORT = Path("reports/index.html")
 
 

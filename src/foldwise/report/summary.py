@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from foldwise.core.files import read_json
+from foldwise.core.findings import Finding
 from foldwise.core.wording import counted, number
+from foldwise.evaluation.results import Evaluation
 from foldwise.project import paths
+from foldwise.project.results import load_evaluation, load_findings
 
 Record = dict[str, Any]
 
@@ -15,8 +17,16 @@ _MOST_FINDINGS = 5
 
 
 def closing_summary() -> str:
-    found = read_json(paths.EVALUATION)
-    warnings = [each for each in findings(found, read_json(paths.CHECKS)) if each["severity"] != "note"]
+    return (
+        f"{summarise(load_evaluation(), load_findings())}\n\n"
+        f"Next: open {paths.REPORT}, browse the runs with `foldwise ui`, or score new rows with\n"
+        "      `foldwise predict FILE --out FILE`."
+    )
+
+
+def summarise(evaluation: Evaluation, checks: list[Finding]) -> str:
+    found = vars(evaluation)
+    warnings = [each for each in findings(found, list(map(vars, checks))) if each["severity"] != "note"]
     shown = [*warnings, *(each for each in found["diagnostics"] if each["severity"] == "note")]
     attention = [f"  - {each['message']} {each['advice']}" for each in shown[:_MOST_FINDINGS]]
     if len(shown) > _MOST_FINDINGS:
@@ -25,9 +35,7 @@ def closing_summary() -> str:
         _leaderboard(found),
         _scores(found),
         ["Needs attention" if warnings else "Notes", *attention] if attention else [],
-        [f"Next: open {paths.REPORT}, browse the runs with `foldwise ui`, or score new rows with",
-         "      `foldwise predict FILE --out FILE`."],
-    ]  # fmt: skip
+    ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 

@@ -2,7 +2,7 @@
 
 from foldwise.core import archive
 from foldwise.core.files import atomic, write_json
-from foldwise.evaluation.leaderboard import leaderboard_table
+from foldwise.evaluation.plain import plain
 from foldwise.features.rows import TrainingSet
 from foldwise.inference.storage import load_trusted
 from foldwise.io.spreadsheet import save_csv
@@ -12,20 +12,22 @@ from foldwise.project.table_file import load_table
 from foldwise.selection.selector import Validation
 from foldwise.splitting.plan import Plan
 from foldwise.stages.stamps import stage_params
-from foldwise.workflow.evaluate import evaluate, headline_metrics, plot_tables
+from foldwise.workflow.evaluate import evaluate
 
 
 def run() -> None:
     params, _ = stage_params()
-    found, predictions = evaluate(
+    made = evaluate(
         load_table(), archive.load(paths.PLAN, Plan), archive.load(paths.TRAINING_SET, TrainingSet),
         load_searches(params), load_trusted(paths.CANDIDATE), archive.load(paths.VALIDATION, Validation),
         params,
     )  # fmt: skip
     with atomic(paths.PREDICTIONS) as partial:
-        predictions.to_parquet(partial, index=False)
-    save_csv(leaderboard_table(found["trials"]), paths.LEADERBOARD)
-    for name, table in plot_tables(found).items():
+        made.predictions.to_parquet(partial, index=False)
+    save_csv(made.leaderboard, paths.LEADERBOARD)
+    save_csv(made.thresholds, paths.THRESHOLDS)
+    save_csv(made.worst_rows, paths.WORST_ROWS)
+    for name, table in made.plots.items():
         save_csv(table, paths.PLOTS / f"{name}.csv")
-    write_json(paths.EVALUATION, found)
-    write_json(paths.METRICS, headline_metrics(found))
+    write_json(paths.EVALUATION, plain(made.evaluation))
+    write_json(paths.METRICS, made.metrics)

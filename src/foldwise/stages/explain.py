@@ -2,6 +2,7 @@
 
 from foldwise.core import archive
 from foldwise.core.files import write_json
+from foldwise.evaluation.plain import plain
 from foldwise.features.rows import TrainingSet
 from foldwise.inference.storage import load_trusted
 from foldwise.io.spreadsheet import save_csv
@@ -9,14 +10,14 @@ from foldwise.project import paths
 from foldwise.project.searches import load_fits, load_searches
 from foldwise.selection.selector import Validation
 from foldwise.stages.stamps import stage_params
-from foldwise.workflow.explain import explain, importance_table
+from foldwise.workflow.explain import explain
 
 
 def run() -> None:
     params, _ = stage_params()
-    found = explain(
+    made = explain(
         archive.load(paths.TRAINING_SET, TrainingSet), load_searches(params), load_fits,
         load_trusted(paths.CANDIDATE), archive.load(paths.VALIDATION, Validation), params,
     )  # fmt: skip
-    save_csv(importance_table(found["importance"]), paths.IMPORTANCE)
-    write_json(paths.EXPLANATION, found)
+    save_csv(made.importance, paths.IMPORTANCE)
+    write_json(paths.EXPLANATION, plain(made.inspection))

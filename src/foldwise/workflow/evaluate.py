@@ -1,6 +1,6 @@
 """Step 5: score the model on the test rows, and rank the trials. The result is evaluation.json."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,24 @@ from foldwise.evaluation.diagnostics import diagnose
 from foldwise.evaluation.held_out import HeldOut, hold_out, prediction_table
 from foldwise.evaluation.plain import Record, plain
 from foldwise.evaluation.regression import describe_regression
+from foldwise.evaluation.results import Evaluation
 from foldwise.features.rows import TrainingSet
 from foldwise.inference.model import Model
 from foldwise.schema.table import Table
 from foldwise.selection.selector import Validation
 from foldwise.splitting.plan import Plan
 from foldwise.tuning.trial import Search
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    evaluation: Evaluation
+    metrics: Record  # the `cv` and `test` scores
+    leaderboard: pd.DataFrame
+    predictions: pd.DataFrame
+    thresholds: pd.DataFrame  # empty unless the task is binary
+    worst_rows: pd.DataFrame
+    plots: dict[str, pd.DataFrame]  # for `dvc plots`
 
 
 def evaluate(
@@ -30,8 +42,8 @@ def evaluate(
     model: Model,
     validation: Validation,
     params: Params,
-) -> tuple[Record, pd.DataFrame]:
-    """The findings, and the held-out predictions. Without test rows, the out-of-fold rows are judged."""
+) -> Evaluated:
+    """Without test rows, the out-of-fold rows are judged."""
     table = plan.applied_to(table)
     parts = hold_out(table, plan, model, validation, params.split.seed)
     predictions = prediction_table(table, model, parts, validation)
@@ -65,7 +77,17 @@ def evaluate(
         "data": overview.describe_data(table, plan, model),
     }
     found = plain(found)
-    return found | {"diagnostics": plain(diagnose(found, searches, params))}, predictions
+    evaluation = Evaluation(**found, diagnostics=plain(diagnose(found, searches, params)))
+    board, thresholds = leaderboard.leaderboard_table(found["trials"]), pd.DataFrame(columns=["threshold"])
+    return Evaluated(
+        evaluation,
+        headline_metrics(found),
+        board,
+        predictions,
+        thresholds,
+        predictions[:0],
+        plot_tables(found),
+    )
 
 
 def headline_metrics(found: Record) -> Record:

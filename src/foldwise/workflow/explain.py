@@ -1,6 +1,7 @@
 """Step 7: measure which columns matter, and how. The result is explanation.json."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -15,12 +16,19 @@ from foldwise.inspection import readable
 from foldwise.inspection.dependence import partial_dependence
 from foldwise.inspection.importance import permutation_importance
 from foldwise.inspection.perturbation import Perturber
+from foldwise.inspection.results import Inspection
 from foldwise.selection.selector import Validation
 from foldwise.tuning.trial import Search
 
 _SHARE = 0.05  # of the searches' work, but
 _LEAST_WORK, _MOST_WORK = 0.6, 8.0
 _MOST_ROWS, _MOST_CELLS = 200_000, 10_000_000  # from which the samples are drawn
+
+
+@dataclass(frozen=True)
+class Explained:
+    inspection: Inspection
+    importance: pd.DataFrame
 
 
 def explain(
@@ -30,7 +38,7 @@ def explain(
     model: Model,
     validation: Validation,
     params: Params,
-) -> Record:
+) -> Explained:
     perturber = make_perturber(training, model, validation, params)
     searched = sum(trial.work for search in searches for trial in search.trials)
     work = float(np.clip(_SHARE * searched, _LEAST_WORK, _MOST_WORK))
@@ -60,7 +68,7 @@ def explain(
                 found["rules"] = readable.rules(
                     best, fits[-1], training.rows.take(training.folds[-1].train), model.schema
                 )
-    return plain(found)
+    return Explained(Inspection(**plain(found)), importance_table(importance))
 
 
 def make_perturber(training: TrainingSet, model: Model, validation: Validation, params: Params) -> Perturber:

@@ -1,0 +1,20 @@
+"""What the stages found, read back from reports/. It imports no heavy library."""
+
+from foldwise.core.files import read_json
+from foldwise.core.findings import Finding
+from foldwise.evaluation.results import Evaluation
+from foldwise.inspection.results import Inspection
+from foldwise.project import paths
+
+
+def load_evaluation() -> Evaluation:
+    return Evaluation(**read_json(paths.EVALUATION))
+
+
+def load_inspection() -> Inspection:
+    return Inspection(**read_json(paths.EXPLANATION))
+
+
+def load_findings() -> list[Finding]:
+    """What the data checks found."""
+    return [Finding(**each) for each in read_json(paths.CHECKS)]
