@@ -16,6 +16,7 @@ import pandas as pd
 from foldwise.core.params import DataParams
 from foldwise.core.seeds import generator
 from foldwise.schema.conform import conform
+from foldwise.schema.declared import Declared
 from foldwise.schema.ingest import ingest
 
 BAR = 2
@@ -57,7 +58,7 @@ def measure(name: str, frame: pd.DataFrame, contract: dict, repeats: int) -> flo
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         frame.to_csv(path, index=False)
-        data = DataParams(path=str(path), target="y", columns=contract)
+        data = Declared(DataParams(path=str(path), target="y", columns=contract))
         theirs, ours = fastest(lambda: pd.read_csv(path), repeats), fastest(lambda: ingest(data), repeats)
         schema, row = ingest(data).schema, pd.read_csv(path, nrows=1)
     one_row = fastest(lambda: conform(row, schema), repeats, calls=50)

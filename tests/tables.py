@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from foldwise.core.params import DataParams
+from foldwise.schema.declared import Declared
 from foldwise.schema.ingest import ingest
 
 
@@ -49,9 +50,9 @@ def save(tmp_path):
 def read(save):
     """Ingests content as a file. Keywords are the keys of `data`, and group, time and baseline."""
 
-    def read(content, name="table.csv", group=None, time=None, baseline=None, **keys):
+    def read(content, name="table.csv", group=None, time=None, baseline=None, protected=(), **keys):
         data = DataParams(**{"path": str(save(content, name)), "target": "y", **keys})
-        return ingest(data, group, time, baseline)
+        return ingest(Declared(data, group, time, baseline, protected))
 
     return read
 

@@ -13,6 +13,7 @@ import pytest
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import DataParams
 from foldwise.io import delimited, limits
+from foldwise.schema.declared import Declared
 from foldwise.schema.ingest import check_names, ingest
 
 
@@ -97,15 +98,15 @@ def test_parts_are_read_in_natural_order_whatever_their_format(read, save, custo
     save(customers[:0], "parts/part-9b.csv")
     save("", "parts/_SUCCESS")
     folder = save(customers[40:], "parts/part-10.jsonl").parent
-    assert_same(ingest(DataParams(path=str(folder), target="y")), read(customers))
+    assert_same(ingest(Declared(DataParams(path=str(folder), target="y"))), read(customers))
     save(customers.drop(columns="city"), "parts/part-11.csv")
     with pytest.raises(FoldwiseError, match=r"part-11.csv have different columns.*'city'"):
-        ingest(DataParams(path=str(folder), target="y"))
+        ingest(Declared(DataParams(path=str(folder), target="y")))
 
 
 def test_a_partitioned_export_keeps_its_partition_column(customers, tmp_path):
     customers.to_parquet(tmp_path / "parts", partition_cols=["city"])
-    frame = ingest(DataParams(path=str(tmp_path / "parts"), target="y")).frame
+    frame = ingest(Declared(DataParams(path=str(tmp_path / "parts"), target="y"))).frame
     assert frame.sort_values("customer_id").city.tolist() == customers.city.tolist()
 
 
@@ -220,7 +221,7 @@ def test_names_are_checked_before_the_rows_are_read(save):
     data = DataParams(path=str(save("size,y\n" + "1,0\n" * 200 + "1,2,3\n")), target="y", ignore=["sise"])
     for step in (check_names, ingest):
         with pytest.raises(FoldwiseError, match="Did you mean 'size'"):
-            step(data)
+            step(Declared(data))
 
 
 @pytest.mark.parametrize("seed", range(30))

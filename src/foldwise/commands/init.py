@@ -18,6 +18,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import Params
 from foldwise.project import paths
 from foldwise.project.validation import parse_params
+from foldwise.schema.declared import Declared
 from foldwise.schema.ingest import check_names
 
 _TEMPLATE = files("foldwise") / "template"
@@ -60,7 +61,7 @@ def _check_places(folder: Path, data: Path) -> None:
 
 
 def _check_params(params: Params) -> None:
-    check_names(params.data, params.split.group_column, params.split.time_column, params.evaluate.baseline)
+    check_names(Declared.of(params))
     # An estimator of the user's own may have to wait for the project that will hold its code.
     for name in [name for name, block in params.families.items() if block.space and not block.estimator]:
         from foldwise.tuning.schedule import check_family

@@ -137,7 +137,7 @@ def tidy(cells: pa.Array) -> pa.Array:
         lengths = pc.binary_length(text)
         return pc.if_else(lengths.cast(pa.bool_()), text, NO_TEXT) if pc.min(lengths).as_py() == 0 else text
     if pa.types.is_dictionary(kind):
-        return tidy(cells.dictionary_decode())
+        return tidy(cells.dictionary).take(cells.indices)
     if pa.types.is_floating(kind):
         return pa.array(cells.to_numpy(zero_copy_only=False).astype(float, copy=False), from_pandas=True)
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
@@ -164,6 +164,8 @@ def from_objects(values: Sequence[Any]) -> pa.Array:
     kinds = set(map(type, values)) - {type(None)}
     if kinds <= {str} or kinds == {bool}:
         return tidy(pa.array(values, TEXT if kinds <= {str} else pa.bool_()))
+    if kinds == {datetime.date}:
+        return tidy(pa.array(values))
     if kinds == {float} or (kinds <= {int, float} and not any(map(_is_long_integer, values))):
         return pa.array(values, pa.float64() if float in kinds else pa.int64(), from_pandas=True)
     return tidy(pa.array([_write_among_text(value) for value in values], TEXT))

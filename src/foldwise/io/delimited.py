@@ -17,7 +17,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.io.cells import TEXT, Cells, Origin, characters, has_only, tidy, where
 from foldwise.io.header import UNNAMED, Request, find_header
 from foldwise.io.limits import MAX_CELL_BYTES, MAX_ROW_BYTES
-from foldwise.io.textfile import find_encoding, open_bytes, open_text
+from foldwise.io.textfile import Body, find_encoding, open_bytes, open_text
 
 DELIMITERS = [",", ";", "\t", "|"]
 _SAMPLE_CHARACTERS = 10_000
@@ -33,7 +33,7 @@ class _Dialect:
     has_spaced_quotes: bool
 
 
-def read_delimited(path: Path, request: Request) -> Iterator[Cells]:
+def read_delimited(path: Path | Body, request: Request) -> Iterator[Cells]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     dialect = _find_dialect(path, request)
     are_quotes_checked = False
@@ -50,7 +50,7 @@ def read_delimited(path: Path, request: Request) -> Iterator[Cells]:
         raise
 
 
-def _find_dialect(path: Path, request: Request) -> _Dialect:
+def _find_dialect(path: Path | Body, request: Request) -> _Dialect:
     encoding = find_encoding(path, request)
     given = request.layout.header
     lines = _first_lines(path, encoding, request.head_rows)
@@ -74,7 +74,7 @@ def _find_dialect(path: Path, request: Request) -> _Dialect:
     return _Dialect(encoding, delimiter, names, fields, lines_above, has_spaced_quotes)
 
 
-def _first_lines(path: Path, encoding: str, count: int) -> list[str]:
+def _first_lines(path: Path | Body, encoding: str, count: int) -> list[str]:
     lines: list[str] = []
     with open_text(path, encoding) as text:
         while len(lines) < count and (line := text.readline(MAX_ROW_BYTES)):
@@ -96,7 +96,7 @@ def _find_delimiter(lines: list[str], request: Request) -> str:
     return (dialect and dialect.delimiter) or ","
 
 
-def _parse(path: Path, dialect: _Dialect) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
+def _parse(path: Path | Body, dialect: _Dialect) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
     """Batches of columns, with their row numbers."""
     skipped: list[int] = []
 
@@ -130,7 +130,7 @@ def _parse(path: Path, dialect: _Dialect) -> Iterator[tuple[list[pa.Array], np.n
             yield batch.columns, rows
 
 
-def _name_columns(path: Path, dialect: _Dialect, columns: list[pa.Array], rows: np.ndarray) -> Cells:
+def _name_columns(path: Path | Body, dialect: _Dialect, columns: list[pa.Array], rows: np.ndarray) -> Cells:
     if dialect.has_spaced_quotes:
         columns = [pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1") for column in columns]
     columns = [tidy(column) for column in columns]
@@ -146,7 +146,7 @@ def _has_line_break(column: pa.Array) -> bool:
     return not has_only(column, " ", "~") and any(end in characters(column) for end in (b"\n", b"\r"))
 
 
-def _refuse_broken_row(path: Path, dialect: _Dialect, strict: bool) -> None:
+def _refuse_broken_row(path: Path | Body, dialect: _Dialect, strict: bool) -> None:
     """A slower reading, which knows the line that each row starts on."""
     with open_text(path, dialect.encoding) as text:
         lines = iter(lambda: text.readline(MAX_ROW_BYTES), "")
@@ -170,14 +170,14 @@ def _refuse_broken_row(path: Path, dialect: _Dialect, strict: bool) -> None:
             ) from error
 
 
-def _ragged(path: Path, line: int, found: int, expected: int) -> FoldwiseError:
+def _ragged(path: Path | Body, line: int, found: int, expected: int) -> FoldwiseError:
     fix = "Put quotes around a cell that holds the delimiter" if found > expected else "Complete the row"
     return FoldwiseError(
         f"{path}, line {line}: the row has {found} fields where {expected} are expected. {fix}, or delete it."
     )
 
 
-def _too_long(path: Path, line: int) -> FoldwiseError:
+def _too_long(path: Path | Body, line: int) -> FoldwiseError:
     return FoldwiseError(
         f"{path}, line {line}: the row is too long. The limit is {MAX_ROW_BYTES:,} bytes for a row and "
         f"{MAX_CELL_BYTES:,} for a cell. Shorten it, or check the file's line ends."

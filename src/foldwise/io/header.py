@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from foldwise.core.archive import stored
@@ -47,7 +46,7 @@ class Request:
         return set(map(_as_words, self.names))
 
 
-def find_header(path: Path, head: Sequence[Sequence[str]], request: Request) -> tuple[int, list[str]]:
+def find_header(path: object, head: Sequence[Sequence[str]], request: Request) -> tuple[int, list[str]]:
     """The number of rows above the data, and the names of the columns."""
     if not any(map(_filled, head)):
         raise FoldwiseError(f"{path} is empty. Export it again.")
@@ -77,7 +76,7 @@ def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def _no_target(path: Path, row: Sequence[str], target: str) -> FoldwiseError:
+def _no_target(path: object, row: Sequence[str], target: str) -> FoldwiseError:
     if not any(_DATA.fullmatch(cell) for cell in row):
         return unknown_column("data.target", target, path, [cell.strip() for cell in row])
     return FoldwiseError(
@@ -91,7 +90,7 @@ def unknown_column(key: str, name: str, path: object, names: Iterable[str]) -> F
     return FoldwiseError(f"{key}: {path} has no column {name!r}. {suggest(name, names)}")
 
 
-def clean_names(path: Path, header: Sequence[str]) -> list[str]:
+def clean_names(path: object, header: Sequence[str]) -> list[str]:
     check_width(path, len(header))
     names = [name.strip(_SPACES) if name.strip() else f"{UNNAMED}{at}" for at, name in enumerate(header)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:

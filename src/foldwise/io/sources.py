@@ -23,7 +23,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.io import limits
 from foldwise.io.cells import TEXT, Cells, Origin, concatenate, from_objects, is_text, tidy, where
 from foldwise.io.header import UNNAMED, Request, clean_names
-from foldwise.io.textfile import OPENERS, check_expanded_size, find_encoding, open_text
+from foldwise.io.textfile import OPENERS, Body, check_expanded_size, find_encoding, open_text
 
 PARQUET = (".parquet", ".pq", ".parq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -66,12 +66,25 @@ def read_cells(path: Path, request: Request) -> Iterator[Cells]:
                 yield _with_folder_columns(cells, part.relative_to(path))
 
 
-def read_whole(path: Path, request: Request, check_header: Callable[[Cells], object]) -> Cells:
+def read_body(content: bytes, request: Request) -> Iterator[Cells]:
+    """Delimited text that is in memory, such as the body of an HTTP request."""
+    from foldwise.io.delimited import read_delimited
+
+    body = Body(content)
+    with _explained(body):
+        for cells in map(_without_filler, read_delimited(body, request)):
+            _check_cell_lengths(cells)
+            yield cells
+
+
+def read_whole(source: Path | Cells, request: Request, check_header: Callable[[Cells], object]) -> Cells:
     """All rows at once, within the limits for a table in memory."""
-    _check_stored_size(path)
+    path = source.file if isinstance(source, Cells) else source
+    if isinstance(source, Path):
+        _check_stored_size(source)
     batches: list[Cells] = []
     size = count = 0
-    for cells in read_cells(path, request):
+    for cells in [source] if isinstance(source, Cells) else read_cells(source, request):
         if not batches:
             check_header(cells)
         size += sum(map(_expanded_size, cells.columns.values()))
@@ -87,7 +100,7 @@ def read_whole(path: Path, request: Request, check_header: Callable[[Cells], obj
     return whole
 
 
-def no_rows(path: Path) -> FoldwiseError:
+def no_rows(path: object) -> FoldwiseError:
     return FoldwiseError(f"{path} has a header but no rows. Export it again with its rows.")
 
 
@@ -110,7 +123,7 @@ def _expanded_size(column: pa.Array) -> int:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _explained(path: object) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:

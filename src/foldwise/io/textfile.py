@@ -8,6 +8,7 @@ import lzma
 import zipfile
 from collections.abc import Callable
 from compression import zstd
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -38,11 +39,23 @@ OPENERS: dict[str, Callable[[Path], Any]] = {
 }
 
 
-def open_bytes(path: Path) -> Any:
+@dataclass(frozen=True)
+class Body:
+    """The bytes of a text file that is not on disk."""
+
+    content: bytes
+
+    def __str__(self) -> str:
+        return "the CSV"
+
+
+def open_bytes(path: Path | Body) -> Any:
+    if isinstance(path, Body):
+        return pa.BufferReader(path.content)
     return OPENERS.get(path.suffix.lower(), pa.input_stream)(path)
 
 
-def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
+def open_text(path: Path | Body, encoding: str) -> io.TextIOWrapper:
     return io.TextIOWrapper(open_bytes(path), "utf-8-sig" if encoding == "utf-8" else encoding, newline="")
 
 
@@ -55,7 +68,7 @@ def check_expanded_size(path: Path) -> None:
             check_size(path, size)
 
 
-def find_encoding(path: Path, request: Request) -> str:
+def find_encoding(path: Path | Body, request: Request) -> str:
     given = request.layout.encoding
     if given and not request.is_new_rows:
         return _canonical(given)
@@ -64,7 +77,7 @@ def find_encoding(path: Path, request: Request) -> str:
     return _canonical(given) if given and found == "cp1252" and "utf" not in _canonical(given) else found
 
 
-def _telling_bytes(path: Path) -> bytes:
+def _telling_bytes(path: Path | Body) -> bytes:
     """The first stretch that is more than ASCII, which alone can tell encodings apart."""
     with open_bytes(path) as stream:
         while block := stream.read(_BLOCK):

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from foldwise.core.errors import FoldwiseError, listing, suggest
-from foldwise.io.cells import Origin, from_series
+from foldwise.io.cells import Origin
+from foldwise.io.frames import FRAME, Frame, columns_of, from_column
 from foldwise.io.header import match_names
 from foldwise.schema.columns import Column, Schema
 from foldwise.schema.contract import enforce, unreadable
@@ -45,34 +46,30 @@ def describe_notices(counts: Mapping[Notice, int]) -> list[str]:
     ]
 
 
-def conform(frame: pd.DataFrame, schema: Schema) -> Conformed:
+def conform(frame: Frame, schema: Schema) -> Conformed:
     """The features, and whichever of the target, weight, identifier, group and baseline columns are there."""
-    if not isinstance(frame, pd.DataFrame):
-        raise FoldwiseError(f"Pass a pandas DataFrame with named columns, not a {type(frame).__name__}.")
-    series = dict(frame.items())
+    names, given_columns, index = columns_of(frame)
+    series = dict(zip(names, given_columns, strict=True))
     found = find_columns(schema, series, "The DataFrame")
-    if not frame.columns.is_unique:
-        repeated = set(frame.columns[frame.columns.duplicated()]) & {given for _, given in found}
-        if repeated:
-            raise FoldwiseError(
-                f"The DataFrame has more than one column named {listing(repeated)}. Drop one."
-            )
+    if len(series) < len(names) and (repeated := [name for _, name in found if names.count(name) > 1]):
+        raise FoldwiseError(f"The DataFrame has more than one column named {listing(repeated)}. Drop one.")
     formats = Formats((column for column, _ in found), is_new_rows=True)
     cells, as_given = {}, {}
     for column, given in found:
         values = series[given]
-        if column.kind == "number" and isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
+        dtype = getattr(values, "dtype", None)
+        if column.kind == "number" and isinstance(dtype, np.dtype) and dtype.kind in "fiub":
             cells[column.name] = values.to_numpy()
         else:
-            cells[column.name] = from_series(values)
+            cells[column.name] = from_column(values)
             formats.observe(column.name, cells[column.name])
         if column.kind == "identifier":
-            as_given[column.name] = values.array
+            as_given[column.name] = (values if isinstance(values, pd.Series) else values.to_pandas()).array
     columns = [formats.settle(column) for column, _ in found]
-    return type_rows(cells, columns, Origin(frame.index, ((0, "the DataFrame"),)), frame.index, as_given)
+    return type_rows(cells, columns, Origin(index, ((0, FRAME),)), index, as_given)
 
 
-def conform_inputs(frame: pd.DataFrame, schema: Schema) -> Conformed:
+def conform_inputs(frame: Frame, schema: Schema) -> Conformed:
     """As `conform`, for predicting alone: a placeholder in the target's column is no mistake."""
     return conform(frame, schema.recast("target", "weight", "baseline", to="ignored"))
 

@@ -1,13 +1,13 @@
 """What params.yaml says about the columns: their roles, types and rules."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.core.params import ColumnParams, DataParams
+from foldwise.core.params import ColumnParams, DataParams, Params
 from foldwise.core.task import ColumnKind
 from foldwise.io.header import unknown_column
 from foldwise.schema.columns import Column, Role, Rules, Schema
@@ -23,37 +23,72 @@ _KEYS: dict[Role, str] = {
 }
 
 
+class FeatureListError(FoldwiseError):
+    """`data.features` lists a column that the table lacks, or that cannot be a feature."""
+
+
+def _problem(key: str, message: str) -> FoldwiseError:
+    return (FeatureListError if key == "data.features" else FoldwiseError)(message)
+
+
+def _refuse(problems: Sequence[FoldwiseError]) -> None:
+    if problems:
+        is_about_features = any(isinstance(problem, FeatureListError) for problem in problems)
+        raise (FeatureListError if is_about_features else FoldwiseError)("\n".join(map(str, problems)))
+
+
 @dataclass(frozen=True)
 class Declared:
     data: DataParams
     group: str | None = None
     time: str | None = None
     baseline: str | None = None
+    protected: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, params: Params) -> Declared:
+        split, evaluate = params.split, params.evaluate
+        return cls(
+            params.data, split.group_column, split.time_column, evaluate.baseline, tuple(evaluate.protected)
+        )
 
     @property
     def roles(self) -> dict[Role, str]:
         names = (self.data.target, self.data.weight, self.baseline, self.group, self.time)
         return {role: name for role, name in zip(_KEYS, names, strict=True) if name is not None}
 
-    def check_names(self, names: Collection[str]) -> None:
+    def check_names(self, names: Collection[str], source: object) -> None:
         named = [(_KEYS[role], name) for role, name in self.roles.items()]
         for key in ("ignore", "features", "columns"):
             named += [(f"data.{key}", name) for name in getattr(self.data, key) or ()]
-        unknown = [(key, name) for key, name in named if name not in names]
-        problems = [str(unknown_column(key, name, self.data.path, names)) for key, name in unknown[:20]]
-        if problems := problems or list(self._conflicts()):
-            raise FoldwiseError("\n".join(problems))
+        named += [("evaluate.protected", name) for name in self.protected]
+        unknown = [(key, name) for key, name in named if name not in names][:20]
+        _refuse([_problem(key, str(unknown_column(key, name, source, names))) for key, name in unknown])
+        _refuse(list(self._conflicts()))
 
-    def _conflicts(self) -> Iterator[str]:
+    def _conflicts(self) -> Iterator[FoldwiseError]:
         taken: dict[str, Role] = {}
         for role, name in self.roles.items():
             if name in taken and (taken[name], role) != ("group", "time"):
-                yield f"{_KEYS[taken[name]]} and {_KEYS[role]} both name {name!r}. Give each its own column."
+                yield FoldwiseError(
+                    f"{_KEYS[taken[name]]} and {_KEYS[role]} both name {name!r}. Give each its own column."
+                )
             taken.setdefault(name, role)
-            if role != "time" and name in (self.data.features or ()):
-                yield f"data.features lists {name!r}, which is {_KEYS[role]} and never a feature. Remove it."
+        never = {name: _KEYS[role] for role, name in self.roles.items() if role != "time"}
+        never |= dict.fromkeys(self.protected, "in evaluate.protected")
+        for name in self.data.features or ():
+            if name in never:
+                yield FeatureListError(
+                    f"data.features lists {name!r}, which is {never[name]} and never a feature. Remove it."
+                )
+        if self.data.target in self.protected:
+            yield FoldwiseError(
+                f"evaluate.protected lists the target {self.data.target!r}. Remove it from the list."
+            )
         if self.data.target in self.data.ignore:
-            yield f"data.ignore lists the target {self.data.target!r}. Remove it from the list."
+            yield FoldwiseError(
+                f"data.ignore lists the target {self.data.target!r}. Remove it from the list."
+            )
 
     def column(self, name: str) -> Column:
         """Until it is inferred, a kind that is not declared is `category`."""
@@ -79,41 +114,44 @@ class Declared:
     def may_identify(self, column: Column) -> bool:
         """A column that the user asks the model to use is no identifier, however unique it is."""
         is_asked_for = (
-            column.monotone or column.name in (self.data.features or ()) or column.name == self.time
+            column.monotone
+            or column.name in (self.data.features or ())
+            or column.name in (self.time, *self.protected)
         )
         return column.role in ("feature", "ignored", "group") and not is_asked_for
 
     def _role(self, name: str) -> Role:
         role: Role = next((role for role, named in self.roles.items() if named == name), "ignored")
-        is_allowed = name not in self.data.ignore and (
+        is_allowed = name not in (*self.data.ignore, *self.protected) and (
             self.data.features is None or name in self.data.features
         )
         return "feature" if is_allowed and role in ("ignored", "time") else role
 
-    def check_kinds(self, schema: Schema) -> None:
-        if problems := list(self._wrong_kinds(schema)):
-            raise FoldwiseError("\n".join(problems))
+    def check_kinds(self, schema: Schema, source: object) -> None:
+        _refuse(list(self._wrong_kinds(schema, source)))
 
-    def _wrong_kinds(self, schema: Schema) -> Iterator[str]:
+    def _wrong_kinds(self, schema: Schema, source: object) -> Iterator[FoldwiseError]:
         needs = {"weight": ("number",), "time": ("date", "number")}
         needs["target"] = ("number",) if schema.task == "regression" else ()
         for role, name in self.roles.items():
             if needs.get(role) and schema[name].kind not in needs[role]:
-                yield (
+                yield FoldwiseError(
                     f"{_KEYS[role]}: {name!r} must be a {' or '.join(needs[role])}, but its type is "
                     f"{schema[name].kind}. Set data.columns.{name}.type, and its format if it is a date."
                 )
         for column in schema.columns:
             key = f"data.columns.{column.name}"
             if column.monotone and schema.task == "multiclass":
-                yield f"{key}.monotone needs a binary or regression target, not multiclass."
+                yield FoldwiseError(f"{key}.monotone needs a binary or regression target, not multiclass.")
             elif column.monotone and column.kind not in ("number", "date", "boolean"):
-                yield f"{key}.monotone needs numbers, dates or booleans, but its type is {column.kind}."
+                yield FoldwiseError(
+                    f"{key}.monotone needs numbers, dates or booleans, but its type is {column.kind}."
+                )
             if column.kind == "identifier" and column.name in (self.data.features or ()):
-                yield f"data.features lists {column.name!r}, but {key}.type keeps it out."
+                yield FeatureListError(f"data.features lists {column.name!r}, but {key}.type keeps it out.")
         if not schema.features:
-            yield (
-                f"{self.data.path} has no column left to learn from. Check data.ignore and data.features, or "
+            yield FoldwiseError(
+                f"{source} has no column left to learn from. Check data.ignore and data.features, or "
                 "give an identifier another type in data.columns."
             )
 

@@ -10,6 +10,7 @@ import pandas as pd
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import DataParams
 from foldwise.io.cells import EXACT_INTEGERS, Cells, Origin, is_text
+from foldwise.io.frames import FRAME, Frame, read_frame
 from foldwise.io.header import Layout, Request
 from foldwise.io.sources import read_cells, read_whole
 from foldwise.schema.columns import Column, Schema
@@ -27,30 +28,32 @@ from foldwise.schema.totals import refuse_totals_row
 _THREADS = 4
 
 
-def ingest(
-    data: DataParams, group: str | None = None, time: str | None = None, baseline: str | None = None
-) -> Table:
-    declared = Declared(data, group, time, baseline)
-    cells = read_whole(Path(data.path), _request(data), lambda first: declared.check_names(first.columns))
+def ingest(declared: Declared, rows: Frame | None = None, test_rows: Frame | None = None) -> Table:
+    """`rows` and `test_rows` take the place of the files `data.path` and `data.test_path`."""
+    data = declared.data
+    source = Path(data.path) if rows is None else read_frame(rows)
+    name = data.path if rows is None else FRAME
+    cells = read_whole(source, _request(data), lambda first: declared.check_names(first.columns, name))
     refuse_totals_row(cells)
     frame, columns = _type_columns(cells, declared)
     layout = replace(_request(data).layout, delimiter=cells.delimiter)
     schema = with_task(Schema(tuple(columns), "regression", layout=layout), frame, data)
-    declared.check_kinds(schema)
+    declared.check_kinds(schema, name)
     _check_weights(frame, schema, cells.origin)
-    if data.test_path is None:
+    if test_rows is not None:
+        test, origin = read_test_rows(read_frame(test_rows, "the DataFrame of test rows"), schema)
+    elif data.test_path is not None:
+        test, origin = read_test_rows(Path(data.test_path), schema)
+    else:
         return Table(_with_integers(frame, schema), schema)
-    test, origin = read_test_rows(Path(data.test_path), schema)
     _check_weights(test, schema, origin)
     return Table(_with_integers(_append(frame, test), schema), schema, len(test))
 
 
-def check_names(
-    data: DataParams, group: str | None = None, time: str | None = None, baseline: str | None = None
-) -> None:
+def check_names(declared: Declared) -> None:
     """Refuse a column name that the file's header does not have, without reading its rows."""
-    header = next(read_cells(Path(data.path), _request(data)))
-    Declared(data, group, time, baseline).check_names(header.columns)
+    header = next(read_cells(Path(declared.data.path), _request(declared.data)))
+    declared.check_names(header.columns, declared.data.path)
 
 
 def _request(data: DataParams) -> Request:

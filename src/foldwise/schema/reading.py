@@ -8,9 +8,18 @@ import pandas as pd
 import pyarrow as pa
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.io.cells import TEXT, Cells, Origin, is_text
+from foldwise.io.cells import TEXT, Cells, Origin, concatenate, is_text
 from foldwise.io.header import Request, match_names
-from foldwise.io.sources import PARQUET, WORKBOOKS, format_of, list_parts, no_rows, read_cells, read_whole
+from foldwise.io.sources import (
+    PARQUET,
+    WORKBOOKS,
+    format_of,
+    list_parts,
+    no_rows,
+    read_body,
+    read_cells,
+    read_whole,
+)
 from foldwise.schema.columns import Column, Schema
 from foldwise.schema.conform import NO_DATA, Conformed, Notice, find_columns, require, type_rows
 from foldwise.schema.parsing.convert import INTEGER, are_plain_integers
@@ -44,17 +53,32 @@ def read_batches(path: Path | str, schema: Schema) -> Iterator[Conformed]:
         start += len(cells)
 
 
-def read_test_rows(path: Path, schema: Schema) -> tuple[pd.DataFrame, Origin]:
+def read_csv_body(content: bytes, schema: Schema) -> Conformed:
+    """The bytes of a CSV file, typed for predicting just as `foldwise predict` would type the file."""
+    schema = schema.recast("target", "weight", "baseline", to="ignored")
+    cells = concatenate([_select(batch, schema) for batch in read_body(content, _request(schema))])
+    if not len(cells):
+        raise no_rows(cells.file)
+    cells = replace(cells, columns={name: cells[name] for name in cells.columns})
+    return _conform(cells, _survey([cells], schema), 0)
+
+
+def read_test_rows(source: Path | Cells, schema: Schema) -> tuple[pd.DataFrame, Origin]:
     """The rows of `data.test_path`, with every column of the schema."""
     known = [column.name for column in schema.columns]
     needed = [column for column in schema.columns if column.role not in ("identifier", "ignored")]
 
     def find_names(cells: Cells) -> dict[str, str]:
         names = match_names(known, cells.columns, known)
-        require(needed, names, cells.columns.keys() - known, f"data.test_path: {path}")
+        require(
+            needed,
+            names,
+            cells.columns.keys() - known,
+            f"data.test_path: {source}" if isinstance(source, Path) else source.file,
+        )
         return names
 
-    cells = read_whole(path, _request(schema), find_names)
+    cells = read_whole(source, _request(schema), find_names)
     names = find_names(cells)
     blank = pa.nulls(len(cells), TEXT)
     cells = replace(cells, columns={name: cells[names[name]] if name in names else blank for name in known})

@@ -3,6 +3,7 @@
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.progress import Console
 from foldwise.project.table_file import save_table
+from foldwise.schema.declared import FeatureListError
 from foldwise.stages.stamps import stage_params
 from foldwise.workflow.ingest import ingest
 
@@ -13,8 +14,8 @@ def run() -> None:
     params, reused = stage_params()
     try:
         table = ingest(params, Console())
-    except FoldwiseError as error:
-        if reused is None or "data.features" not in str(error):
+    except FeatureListError as error:
+        if reused is None:
             raise
         raise FoldwiseError(f"{error}\n{_REUSED_COLUMNS}") from error
     save_table(table)
