@@ -55,8 +55,9 @@ def read_batches(path: Path | str, schema: Schema) -> Iterator[Conformed]:
 
 def read_csv_body(content: bytes, schema: Schema) -> Conformed:
     """The bytes of a CSV file, typed for predicting just as `foldwise predict` would type the file."""
+    request = _request(schema)
     schema = schema.recast("target", "weight", "baseline", to="ignored")
-    cells = concatenate([_select(batch, schema) for batch in read_body(content, _request(schema))])
+    cells = concatenate([_select(batch, schema) for batch in read_body(content, request)])
     if not len(cells):
         raise no_rows(cells.file)
     cells = replace(cells, columns={name: cells[name] for name in cells.columns})
