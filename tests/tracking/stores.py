@@ -14,6 +14,8 @@ from mlflow.entities import ViewType
 
 from tests.projects import environment
 
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # MLflow does not notice pytest while it collects tests
+
 
 class Store:
     def __init__(self, uri):

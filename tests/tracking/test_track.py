@@ -113,7 +113,7 @@ def interrupt(project, monkeypatch, method, calls):
 
 def test_logging_goes_on_from_wherever_it_was_killed(unlogged, logged, monkeypatch):
     moments = [
-        ("log_batch", 0), ("log_batch", 3), ("set_terminated", 3), ("log_artifact", 1),
+        ("log_batch", 0), ("log_batch", 3), ("set_terminated", 3), ("log_artifacts", 0),
         ("finalize_logged_model", 0), ("create_model_version", 0), ("set_registered_model_alias", 0),
     ]  # fmt: skip
     for method, calls in moments:

@@ -36,8 +36,12 @@ def reused_spec(params: Params) -> ModelSpec | None:
     if params.search.reuse is None:
         return None
     folder = Path(params.search.reuse)
+    if not (folder / archive.MANIFEST).is_file():
+        folder = paths.project_root() / folder  # `dvc exp run --temp` copies no file that git ignores
     if not (folder / archive.MANIFEST).is_file() or archive.saved_tag(folder) != "model":
-        raise FoldwiseError(f"params.yaml: search.reuse is {str(folder)!r}, which holds no saved model.")
+        raise FoldwiseError(
+            f"params.yaml: search.reuse is {params.search.reuse!r}, which holds no saved model."
+        )
     spec: ModelSpec = archive.load_field(folder, "blueprint")
     for member in spec.members:
         if member.family not in params.families:

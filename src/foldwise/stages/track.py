@@ -1,39 +1,49 @@
 """Log the run to MLflow, unless it is there already. It runs on every `dvc repro`, so it imports little."""
 
-import gc
 import sys
+from pathlib import Path
 
 from foldwise.core.params import Params
 from foldwise.project import paths
 from foldwise.project.params_file import read_params
-from foldwise.report.summary import closing_summary
-from foldwise.tracking import receipt
-from foldwise.tracking.location import Location
+from foldwise.project.results import load_evaluation, load_findings
+from foldwise.report.summary import summarise
+from foldwise.stages import receipt
+from foldwise.tracking.environment import QUIET, defaulting
+from foldwise.tracking.location import CURRENT, Location, StoreError
+
+_NEXT_STEPS = (
+    f"Next: open {paths.REPORT}, browse the runs with `foldwise ui`, or score new rows with\n"
+    "      `foldwise predict FILE --out FILE`."
+)
 
 
 def run() -> None:
     params = read_params()
-    key, location = receipt.results_key(params), Location.of(params.tracking)
-    if not receipt.is_logged(key, location):
-        gc.disable()  # collections would take a quarter of the time, most of it in importing MLflow
+    location = Location.of(params.tracking)
+    if not receipt.is_logged(params, location):
         try:
-            _log(key, params, location)
-        finally:
-            gc.enable()
-    print(closing_summary())
+            print(_log(params, location))
+        except StoreError as error:
+            advice = f"The model is in {paths.FINAL}. The next `dvc repro` tries again."
+            print(f"Warning: {error}\n{advice}", file=sys.stderr)
+    print(summarise(load_evaluation(), load_findings()), _NEXT_STEPS, sep="\n\n")
 
 
-def _log(key: str, params: Params, location: Location) -> None:
-    from filelock import FileLock
+def _log(params: Params, location: Location) -> str:
+    """Return a sentence on what the store now holds."""
+    with defaulting(QUIET):
+        from filelock import FileLock
 
-    from foldwise.tracking.publish import publish
-    from foldwise.tracking.store import StoreError
+        from foldwise.stages.run_results import gather_results
+        from foldwise.tracking.publish import publish
 
-    try:
-        with FileLock(paths.state() / "tracking.lock"):  # queued experiments can finish together
-            print(publish(key, params, location))
-    except StoreError as error:
-        print(
-            f"Warning: {error}\nThe model is in {paths.FINAL}. The next `dvc repro` tries again.",
-            file=sys.stderr,
-        )
+    is_current = Path.cwd().resolve() == location.root  # not a temporary experiment
+    results = gather_results(params)
+    with FileLock(paths.state() / "tracking.lock"):  # queued experiments can finish together
+        receipt.withdraw()  # so that a kill from here on is cleared up, whatever results come next
+        logged = publish(results, location, receipt.writer(), is_current)
+        if is_current:
+            receipt.sign(params, location)
+    model = f"version {logged.version} of {location.model_name!r}" + (f" (@{CURRENT})" if is_current else "")
+    return f"MLflow at {location} has the run {logged.run_name!r}, and its model as {model}."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import TrackingParams
 from foldwise.project import paths
 from foldwise.project.params_file import read_params
@@ -15,22 +16,33 @@ ARTIFACTS = "mlruns"
 CURRENT, CHAMPION = "current", "champion"
 _LOGIN = re.compile(r"(?<=://)(?P<user>[^/:]*?)(?::(?P<password>.*))?@(?!.*@)")
 _SQLITE = "sqlite:///"
+_DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
+
+
+class StoreError(FoldwiseError):
+    """The store is down, or refused a request."""
 
 
 @dataclass(frozen=True)
 class Location:
-    root: Path  # of the project
+    root: Path  # the folder of mlflow.db and mlruns
     experiment: str
-    given: str | None = field(repr=False)  # None for the project's own store; it may hold a password
+    given: str | None = field(repr=False)  # None for mlflow.db; it may hold a password
+
+    @classmethod
+    def at(cls, root: Path, experiment: str, uri: str | None) -> Location:
+        """A relative SQLite file is taken from `root`, as a temporary experiment's folder is about to go."""
+        if uri and uri.startswith(_SQLITE):
+            file = uri.removeprefix(_SQLITE)
+            is_own = root / unquote(file) == root / DATABASE
+            uri = None if is_own else uri if Path(file).is_absolute() else f"{sqlite_uri(root)}/{file}"
+        return cls(root, experiment, uri or None)
 
     @classmethod
     def of(cls, tracking: TrackingParams) -> Location:
-        root, given = paths.project_root(), tracking.uri or os.environ.get("MLFLOW_TRACKING_URI") or None
-        if given and given.startswith(_SQLITE):
-            # Relative to the real project, as a temporary experiment's folder is about to go.
-            file = root / unquote(given.removeprefix(_SQLITE))
-            given = None if file == root / DATABASE else _SQLITE + str(root / given.removeprefix(_SQLITE))
-        return cls(root, tracking.experiment, given)
+        """Where the project logs to."""
+        uri = tracking.uri or os.environ.get("MLFLOW_TRACKING_URI")
+        return cls.at(paths.project_root(), tracking.experiment, uri)
 
     @classmethod
     def here(cls) -> Location:
@@ -51,12 +63,23 @@ class Location:
         return (self.given or "").lower().startswith(("http://", "https://"))
 
     @property
-    def database(self) -> Path:
-        return self.root / DATABASE
+    def is_database(self) -> bool:
+        """Whether no server stands before the store, which leaves it to us to keep the artifacts."""
+        return self.uri.startswith(_DATABASES)
+
+    @property
+    def database(self) -> Path | None:
+        """The file of a SQLite store."""
+        is_sqlite = self.uri.startswith(_SQLITE)
+        return Path(unquote(self.uri.removeprefix(_SQLITE).partition("?")[0])) if is_sqlite else None
+
+    @property
+    def artifacts(self) -> Path:
+        return self.root / ARTIFACTS
 
     @property
     def uri(self) -> str:
-        return self.given or sqlite_uri(self.database)
+        return self.given or sqlite_uri(self.root / DATABASE)
 
     @property
     def login(self) -> tuple[str, str] | None:

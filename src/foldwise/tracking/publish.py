@@ -1,33 +1,53 @@
-"""Putting the finished run and its model in MLflow."""
+"""Putting a finished run and its model in MLflow."""
 
-from pathlib import Path
+import uuid
+from typing import NamedTuple
 
-from foldwise.core.params import Params
-from foldwise.tracking import receipt
 from foldwise.tracking.location import CURRENT, Location
+from foldwise.tracking.models import log_model
 from foldwise.tracking.registry import Registry
+from foldwise.tracking.results import RunResults
 from foldwise.tracking.runs import RunLog
 from foldwise.tracking.store import connect, open_experiment
 
 
-def publish(key: str, params: Params, location: Location) -> str:
-    """A sentence on what is now in the store. The caller holds the project's lock."""
-    is_temporary = Path.cwd().resolve() != location.root
-    earlier = receipt.read()
-    receipt.write("")  # so that a kill from here on is cleared up, whatever results come next
+class Published(NamedTuple):
+    run_id: str
+    run_name: str
+    version: str
+
+
+def publish(results: RunResults, location: Location, writer: str, is_current: bool) -> Published:
+    """Log a run, unless the store has it, and register its model.
+
+    `writer` names whoever is logging. Each writer logs one run at a time, so its unfinished runs are closed.
+    """
     with connect(location, create=True) as client:
-        log = RunLog(client, open_experiment(client, location), receipt.writer())
+        log = RunLog(client, open_experiment(client, location), writer)
         registry = Registry(client, location.model_name)
         log.close_abandoned()
         try:
-            run = log.log(key, params)
-            version = registry.register(run).version
-            log.finish(run)
+            run = log.log(results)
+            version = registry.register(log_model(client, run, results), run, results.model_digest)
+            log.finish(run, results)
         except KeyboardInterrupt:
             log.close_abandoned()
             raise
-        if not is_temporary:
+        if is_current:
             registry.point(CURRENT, version)
-    receipt.write(earlier if is_temporary else f"{receipt.expected(key, location)} {run.info.run_id}")
-    model = f"version {version} of {registry.name!r}" + ("" if is_temporary else f" (@{CURRENT})")
-    return f"MLflow at {location} has the run {run.info.run_name!r}, and its model as {model}."
+    return Published(run.info.run_id, run.info.run_name, version)
+
+
+def publish_into(run_id: str, results: RunResults, location: Location) -> str:
+    """Log to a run that someone else started and will end. Return the id of the run that has the results."""
+    with connect(location) as client:
+        host = client.get_run(run_id)
+        log = RunLog(client, host.info.experiment_id, writer=uuid.uuid4().hex)
+        try:
+            run = log.log_into(host, results)
+            log_model(client, run, results)
+            if run is not host:
+                log.finish(run, results)
+        finally:
+            log.close_abandoned()
+    return run.info.run_id

@@ -1,5 +1,6 @@
 """The registered model: one version for each distinct model, and the aliases that point at them."""
 
+import json
 import re
 import tempfile
 from collections.abc import Iterator
@@ -8,47 +9,41 @@ from pathlib import Path
 
 import mlflow
 from mlflow import MlflowClient
-from mlflow.entities import LoggedModel, LoggedModelOutput, Run
+from mlflow.entities import LoggedModel, Run
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 
-from foldwise import __version__
 from foldwise.core import archive
 from foldwise.core.errors import FoldwiseError
-from foldwise.project import paths
 from foldwise.tracking.location import CHAMPION, CURRENT, Location
+from foldwise.tracking.models import DIGEST
 from foldwise.tracking.store import connect
 
-_DIGEST = "foldwise.model"
+_MODEL_ID = "foldwise.model_id"
+_VERSIONS = "mlflow.modelVersions"  # without this tag, the UI calls a logged model "Not registered"
 
 
 class Registry:
     def __init__(self, client: MlflowClient, name: str) -> None:
         self._client, self.name = client, name
 
-    def register(self, run: Run) -> ModelVersion:
-        """The version that holds models/final. Each step finds what an interrupted attempt has left."""
-        client, digest = self._client, archive.saved_digest(paths.FINAL)
-        version = self.holding(digest)
-        model = (
-            client.get_logged_model(version.tags["foldwise.model_id"]) if version else self._log(run, digest)
-        )
-        if model.status != "READY" or not client.list_logged_model_artifacts(model.model_id):
-            self._upload(model)
-        if not (run.outputs and run.outputs.model_outputs):
-            client.log_outputs(run.info.run_id, [LoggedModelOutput(model.model_id, step=0)])
-        if version:
-            return version
+    def register(self, model: LoggedModel, run: Run, digest: str) -> str:
+        """The number of the version that holds the model, which is made if there is none."""
+        client = self._client
         if self._entry() is None:
             client.create_registered_model(self.name)
-        return client.create_model_version(
+        version = self._tagged(_MODEL_ID, model.model_id) or client.create_model_version(
             self.name, model.artifact_location, run.info.run_id, description=run.info.run_name,
-            tags={_DIGEST: digest, "foldwise.model_id": model.model_id}, model_id=model.model_id,
+            tags={DIGEST: digest, _MODEL_ID: model.model_id}, model_id=model.model_id,
         )  # fmt: skip
+        others = [each for each in json.loads(model.tags.get(_VERSIONS, "[]")) if each["name"] != self.name]
+        listed = json.dumps([*others, {"name": self.name, "version": int(version.version)}])
+        client.set_logged_model_tags(model.model_id, {_VERSIONS: listed})
+        return str(version.version)
 
     def holding(self, digest: str) -> ModelVersion | None:
-        versions = self._client.search_model_versions(f"tags.`{_DIGEST}` = '{digest}'")
-        return next((version for version in versions if version.name == self.name), None)
+        """The latest version that holds the saved model with this digest."""
+        return self._tagged(DIGEST, digest)
 
     def aliased(self, alias: str) -> str | None:
         """The number of the version with this alias."""
@@ -63,7 +58,9 @@ class Registry:
         """A temporary folder with the version's saved model."""
         source = self._client.get_model_version_download_uri(self.name, version)
         with tempfile.TemporaryDirectory() as folder:
-            mlflow.artifacts.download_artifacts(source, dst_path=folder)
+            mlflow.artifacts.download_artifacts(
+                source, dst_path=folder, tracking_uri=self._client.tracking_uri
+            )
             manifest = next(Path(folder).rglob(archive.MANIFEST), None)
             if manifest is None:
                 raise FoldwiseError(f"Version {version} of {self.name!r} holds no foldwise model.")
@@ -77,22 +74,9 @@ class Registry:
                 raise
             return None
 
-    def _log(self, run: Run, digest: str) -> LoggedModel:
-        experiment = run.info.experiment_id
-        found = self._client.search_logged_models([experiment], f"tags.`{_DIGEST}` = '{digest}'")
-        if found:
-            return found[0]
-        return self._client.create_logged_model(experiment, "model", run.info.run_id, {_DIGEST: digest})
-
-    def _upload(self, model: LoggedModel) -> None:
-        about = mlflow.models.Model(run_id=model.source_run_id, model_id=model.model_id)
-        with tempfile.TemporaryDirectory() as folder:
-            mlflow.pyfunc.save_model(
-                folder, loader_module="foldwise.tracking.pyfunc", data_path=str(paths.FINAL),
-                pip_requirements=[f"foldwise=={__version__}"], mlflow_model=about,
-            )  # fmt: skip
-            self._client.log_model_artifacts(model.model_id, folder)
-        self._client.finalize_logged_model(model.model_id, "READY")
+    def _tagged(self, tag: str, value: str) -> ModelVersion | None:
+        found = self._client.search_model_versions(f"tags.`{tag}` = '{value}'")
+        return max((v for v in found if v.name == self.name), key=lambda v: int(v.version), default=None)
 
 
 @contextmanager

@@ -1,13 +1,18 @@
-"""Logging a pipeline run once. An interrupted attempt is taken up where it stopped."""
+"""Logging a run once. An interrupted attempt is taken up where it stopped."""
+
+import tempfile
+import time
+from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run
+from mlflow.entities import Metric, Param, Run, RunTag
 
-from foldwise.core.params import Params
-from foldwise.project import paths
-from foldwise.tracking.records import Record, describe_dataset, describe_run, describe_trials
+from foldwise.core.files import write_text
+from foldwise.tracking.records import RunRecord, describe_dataset, describe_run, describe_trials
+from foldwise.tracking.results import RunResults
 
-_KEY, _WRITER, _PARENT = "foldwise.results", "foldwise.writer", "mlflow.parentRunId"
+RESULTS_KEY, PARENT = "foldwise.results", "mlflow.parentRunId"
+_WRITER = "foldwise.writer"
 _ENDED = ("FINISHED", "FAILED")
 _MOST_RUNS = 50_000
 
@@ -17,45 +22,73 @@ class RunLog:
         self._client, self._experiment, self._writer = client, experiment, writer
 
     def close_abandoned(self) -> None:
-        """A project logs one run at a time, so any that it has left RUNNING was interrupted."""
+        """A writer logs one run at a time, so any that it has left RUNNING was interrupted."""
         for run in self._search(f"attributes.status = 'RUNNING' and tags.`{_WRITER}` = '{self._writer}'"):
             self._client.set_terminated(run.info.run_id, "KILLED")
 
-    def log(self, key: str, params: Params) -> Run:
-        """The parent run with its trials and files. It stays RUNNING until `finish`."""
-        client, record = self._client, describe_run(params, key)
-        parent = next(iter(self._search(f"tags.`{_KEY}` = '{key}'")), None)
-        if parent is None or parent.info.status not in _ENDED:
-            earlier = self._search(f"tags.`{_PARENT}` = '{parent.info.run_id}'") if parent else []
-            parent = self._write(record, parent, {_KEY: key})
-            client.log_inputs(parent.info.run_id, [describe_dataset(params, record.tags["data.sha256"])])
-            self._log_trials(parent, params, {run.data.tags["trial"]: run for run in earlier})
-        elif "dvc.experiment" in record.tags.keys() - parent.data.tags.keys():
-            client.set_tag(parent.info.run_id, "dvc.experiment", record.tags["dvc.experiment"])
-        for file in (paths.REPORT, paths.METRICS, paths.LEADERBOARD, paths.IMPORTANCE, paths.CHECKS):
-            client.log_artifact(parent.info.run_id, str(file))
-        client.log_artifacts(parent.info.run_id, str(paths.CHARTS), "charts")
-        return parent
+    def log(self, results: RunResults) -> Run:
+        """The run for these results, with its trials and files. It stays RUNNING until `finish`."""
+        record = describe_run(results)
+        found = self._search(f"tags.`{RESULTS_KEY}` = '{results.key}' and tags.`{_WRITER}` != ''")
+        run = found[0] if found else self._create(record, {RESULTS_KEY: results.key})
+        if run.info.status not in _ENDED:
+            self._fill(run, record, results)
+        self._add_tags(run, record.tags)
+        self._log_artifacts(run, results)
+        return run
 
-    def finish(self, parent: Run) -> None:
-        if parent.info.status not in _ENDED:
-            self._client.set_terminated(parent.info.run_id)
+    def log_into(self, host: Run, results: RunResults) -> Run:
+        """Log to someone else's run. MLflow never changes a param, so a second fit gets a child of it."""
+        record, tags = describe_run(results), {RESULTS_KEY: results.key}
+        is_taken = RESULTS_KEY in host.data.tags or host.data.params.keys() & record.params.keys()
+        run = self._create(record, tags | {PARENT: host.info.run_id}) if is_taken else host
+        self._add_tags(run, record.tags | tags)
+        self._fill(run, record, results)
+        self._log_artifacts(run, results)
+        return run
 
-    def _log_trials(self, parent: Run, params: Params, earlier: dict[str, Run]) -> None:
-        for record in describe_trials(params):
-            run = earlier.get(record.name)
-            if run is None or run.info.status not in _ENDED:
-                run = self._write(record, run, {_PARENT: parent.info.run_id, "trial": record.name})
-                self._client.set_terminated(run.info.run_id, record.status)
+    def finish(self, run: Run, results: RunResults) -> None:
+        if run.info.status not in _ENDED:
+            self._end(run, describe_run(results))
 
-    def _write(self, record: Record, run: Run | None, tags: dict[str, str]) -> Run:
-        if run is None:
-            tags = record.tags | tags | {_WRITER: self._writer}
-            run = self._client.create_run(self._experiment, tags=tags, run_name=record.name)
+    def _fill(self, run: Run, record: RunRecord, results: RunResults) -> None:
+        self._write(run, record)
+        self._client.log_inputs(run.info.run_id, [describe_dataset(results)])
+        children = self._search(f"tags.`{PARENT}` = '{run.info.run_id}'")
+        earlier = {child.data.tags.get("trial"): child for child in children}
+        for trial in describe_trials(results):
+            tags = {PARENT: run.info.run_id, "trial": trial.name}
+            child = earlier.get(trial.name) or self._create(trial, tags)
+            if child.info.status not in _ENDED:
+                self._write(child, trial)
+                self._end(child, trial)
+
+    def _create(self, record: RunRecord, tags: dict[str, str]) -> Run:
+        """MLflow shows the time from a run's start to its end, so the start is set back by its duration."""
+        start = round(1000 * (time.time() - record.seconds))
+        tags = record.tags | tags | {_WRITER: self._writer}
+        return self._client.create_run(self._experiment, start, tags, record.name)
+
+    def _end(self, run: Run, record: RunRecord) -> None:
+        end = run.info.start_time + round(1000 * record.seconds)
+        self._client.set_terminated(run.info.run_id, record.status, end)
+
+    def _write(self, run: Run, record: RunRecord) -> None:
         # MLflow drops a point that it has with the same time, so writing twice does no harm.
         metrics = [Metric(name, value, run.info.start_time, step) for name, value, step in record.metrics]
-        self._client.log_batch(run.info.run_id, metrics, [Param(*item) for item in record.params.items()])
-        return run
+        params = [Param(*item) for item in record.params.items()]
+        self._client.log_batch(run.info.run_id, metrics, params, synchronous=True)
+
+    def _add_tags(self, run: Run, tags: dict[str, str]) -> None:
+        """A tag that the run has keeps its value."""
+        if new := [RunTag(name, value) for name, value in tags.items() if name not in run.data.tags]:
+            self._client.log_batch(run.info.run_id, tags=new, synchronous=True)
+
+    def _log_artifacts(self, run: Run, results: RunResults) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, text in results.artifacts.items():
+                write_text(Path(folder, name), text)
+            self._client.log_artifacts(run.info.run_id, folder)
 
     def _search(self, condition: str) -> list[Run]:
         return self._client.search_runs([self._experiment], condition, max_results=_MOST_RUNS)

@@ -1,54 +1,49 @@
 """Opening the MLflow store."""
 
 import logging
-import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import sqlalchemy
 from mlflow import MlflowClient
+from mlflow.entities import ViewType
 from mlflow.exceptions import MlflowException
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import atomic
-from foldwise.tracking.location import ARTIFACTS, Location, sqlite_uri
+from foldwise.tracking.environment import QUIET, defaulting, overriding
+from foldwise.tracking.location import Location, StoreError, sqlite_uri
+from foldwise.tracking.relocate import relocate
 
 # MLflow's own defaults wait for minutes before they give up on a server.
 _FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "5"}
 _PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
+# A pool would hold the new file open, and Windows cannot rename an open file.
+_NO_POOL = {"MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool"}
+_LOG_LEVELS = {"mlflow": logging.WARNING, "mlflow.utils.environment": logging.ERROR}  # it warns without pip
 _IN_PROJECT = "foldwise.in_project"
-_PATH_COLUMNS = (
-    ("experiments", "artifact_location"), ("runs", "artifact_uri"), ("logged_models", "artifact_location"),
-    ("model_versions", "source"), ("model_versions", "storage_location"),
-)  # fmt: skip
-
-
-class StoreError(FoldwiseError):
-    """The store is down, or refused a request."""
 
 
 @contextmanager
 def connect(location: Location, create: bool = False) -> Iterator[MlflowClient]:
     """A client that has had an answer. Whatever fails in the store becomes a StoreError."""
-    if location.is_local and not (create or location.database.is_file()):
+    if location.database and not (create or location.database.is_file()):
         raise FoldwiseError(f"There is no {location} here. Run `dvc repro`, or set MLFLOW_TRACKING_URI.")
-    logging.getLogger("mlflow").setLevel(logging.WARNING)
-    logging.getLogger("mlflow.utils.environment").setLevel(logging.ERROR)  # it warns wherever pip is absent
     # Without its credentials, a server's address can appear in no message and no artifact's location.
     uri = str(location) if location.is_http else location.uri
     login = dict(zip(("MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD"), location.login or ()))  # noqa: B905
     try:
-        with _environment(_PATIENCE | dict(os.environ) | login | {"MLFLOW_TRACKING_URI": uri}):
-            if location.is_local:
-                _create(location.database)
-            with _environment(_FIRST_CONTACT):
+        with defaulting(QUIET | _PATIENCE), overriding(login | {"MLFLOW_TRACKING_URI": uri}), _quiet_logs():
+            if location.database and not location.database.is_file():
+                _create(location.database, location.root)
+            with overriding(_FIRST_CONTACT):
                 client = MlflowClient(uri, uri)
-                client.get_experiment_by_name(location.experiment)
+                client.search_experiments(max_results=1)
             if location.is_local:
-                _follow_move(location)
+                _follow_move(client, location)
             yield client
     except (MlflowException, sqlalchemy.exc.SQLAlchemyError, sqlite3.Error, OSError, ImportError) as error:
         raise StoreError(f"MLflow at {location} failed: {location.scrub(_cause(error))[:300]}") from None
@@ -65,52 +60,38 @@ def _cause(error: BaseException) -> str:
 
 
 @contextmanager
-def _environment(settings: dict[str, str]) -> Iterator[None]:
-    before = dict(os.environ)
-    os.environ.update(settings)
+def _quiet_logs() -> Iterator[None]:
+    before = {name: logging.getLogger(name).level for name in _LOG_LEVELS}
+    for name, level in _LOG_LEVELS.items():
+        logging.getLogger(name).setLevel(level)
     try:
         yield
     finally:
-        for name in settings.keys() - before.keys():
-            del os.environ[name]
-        os.environ.update(before)
+        for name, level in before.items():
+            logging.getLogger(name).setLevel(level)
 
 
-def _create(database: Path) -> None:
+def _create(database: Path, root: Path) -> None:
     """MLflow builds a store by many migrations, and cannot open one that was killed half way."""
-    if database.is_file():
-        return
     for stale in database.parent.glob(f".*.partial.{database.name}*"):
         stale.unlink()
-    with atomic(database) as partial:
+    # The default experiment's artifacts go under the working directory.
+    with atomic(database) as partial, overriding(_NO_POOL), chdir(root):
         MlflowClient(sqlite_uri(partial)).get_experiment("0")
-        with closing(sqlite3.connect(partial)) as made, made:
-            made.execute("UPDATE experiments SET artifact_location = ?", [_home(database.parent) + "0"])
 
 
-def _follow_move(location: Location) -> None:
-    """MLflow keeps absolute paths, and has no API to change them after the project has moved."""
-    home = _home(location.root)
-    with closing(sqlite3.connect(location.database, timeout=20)) as database, database:
-        rows = database.execute(
-            "SELECT artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) "
-            "WHERE key = ?",
-            [_IN_PROJECT],
-        ).fetchall()
-        for old in {place.rpartition("/")[0] + "/" for (place,) in rows} - {home}:
-            for table, column in _PATH_COLUMNS:
-                database.execute(
-                    f"UPDATE {table} SET {column} = :home || substr({column}, :length + 1) "
-                    f"WHERE substr({column}, 1, :length) = :old",
-                    {"home": home, "old": old, "length": len(old)},
-                )
+def _follow_move(client: MlflowClient, location: Location) -> None:
+    ours = client.search_experiments(ViewType.ALL, filter_string=f"tags.`{_IN_PROJECT}` = 'true'")
+    for old in {each.artifact_location.rpartition("/")[0] + "/" for each in ours} - {_home(location)}:
+        assert location.database is not None
+        relocate(location.database, old, _home(location))
 
 
 def open_experiment(client: MlflowClient, location: Location) -> str:
     """The experiment's id."""
     if client.get_experiment_by_name(location.experiment) is None:
         folder = re.sub(r"[^\w-]", "_", location.experiment, flags=re.ASCII)[:100]
-        place = _home(location.root) + folder if location.is_local else None
+        place = _home(location) + folder if location.is_database else None
         client.create_experiment(location.experiment, place, {_IN_PROJECT: "true"} if place else None)
     experiment = client.get_experiment_by_name(location.experiment)
     assert experiment is not None
@@ -132,5 +113,5 @@ def runs_page(experiment: str) -> str:
     return f"#/experiments/{experiment}/runs?workflowType=machine_learning"
 
 
-def _home(root: Path) -> str:
-    return f"{(root / ARTIFACTS).as_uri()}/"
+def _home(location: Location) -> str:
+    return f"{location.artifacts.as_uri()}/"
