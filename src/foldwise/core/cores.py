@@ -3,13 +3,20 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Literal
 
 
 def count_cores(cores: int | Literal["auto"] = "auto") -> int:
-    if cores != "auto":
-        return cores
-    return os.process_cpu_count() or 1
+    return _usable_cores() if cores == "auto" else cores
+
+
+@cache
+def _usable_cores() -> int:
+    """joblib knows a container's CPU limit, and Python its own PYTHON_CPU_COUNT. Both know the affinity."""
+    from joblib import cpu_count
+
+    return min(cpu_count(), os.process_cpu_count() or 1)
 
 
 def side_by_side[T, R](

@@ -1,0 +1,23 @@
+"""`compute.cores: auto` takes what the process may use, not what the machine has."""
+
+import os
+import subprocess
+import sys
+
+# joblib reads the limit from this file, which only a container's runtime can write.
+IN_A_CONTAINER = """
+import builtins, io, os
+import joblib
+from foldwise.core.cores import count_cores
+limit, exists, real_open = "/sys/fs/cgroup/cpu.max", os.path.exists, open
+os.cpu_count, os.sched_getaffinity = lambda: 64, lambda pid: range(64)
+os.path.exists = lambda path: path == limit or exists(path)
+builtins.open = lambda path, *a: io.StringIO("300000 100000") if path == limit else real_open(path, *a)
+print(count_cores(), count_cores(8))
+"""
+
+
+def test_a_containers_cpu_limit_bounds_auto_but_not_a_number():
+    env = os.environ | {"PYTHON_CPU_COUNT": "64"}
+    done = subprocess.run([sys.executable, "-c", IN_A_CONTAINER], env=env, capture_output=True, text=True)
+    assert done.stdout.split() == ["3", "8"], done.stderr
