@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +21,7 @@ from foldwise.tuning.cache import FoldCache
 from foldwise.tuning.executors import cluster
 from tests.projects import SMALL, Project, environment, make_frame
 
-ROOT = str(Path(__file__).parents[2])
+ROOT = os.pathsep.join([str(Path(__file__).parents[2]), str(Path(foldwise.__file__).parents[1])])
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 WORKER = [*LOCAL, "--no-nanny", "--nthreads", "1"]
 
@@ -144,6 +145,21 @@ def test_a_worker_with_another_foldwise_is_refused(client, start_worker, fold_ca
     with start_worker(str(copy.parent)):
         client.wait_for_workers(1, timeout=90)
         with pytest.raises(FoldwiseError, match=r"worker tcp://127\.0\.0\.1:\d+ has foldwise 0\.0\.1"):
+            cluster.Cluster(fold_cache, client.scheduler.address)
+
+
+def test_a_worker_with_another_python_is_refused_before_it_gets_code(
+    client, start_worker, fold_cache, tmp_path, monkeypatch
+):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import distributed.versions as versions\n"
+        "real = versions.get_package_info\n"
+        "versions.get_package_info = lambda names: real(names) | {'python': '3.11.9.final.0'}\n"
+    )
+    with start_worker(str(tmp_path)), monkeypatch.context() as patch:
+        client.wait_for_workers(1, timeout=90)
+        patch.delattr(Client, "run")
+        with pytest.raises(FoldwiseError, match=rf"has Python 3\.11 where .* 3\.{sys.version_info.minor}\."):
             cluster.Cluster(fold_cache, client.scheduler.address)
 
 

@@ -30,7 +30,7 @@ else:
 _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 15
 _PLUGIN = "foldwise-"
-_FIX = "Install the same foldwise and libraries on every machine, and restart its workers."
+_FIX = "Install the same Python, foldwise and libraries on every machine, and restart its workers."
 
 
 class Cluster:
@@ -42,6 +42,7 @@ class Cluster:
         self._name = _PLUGIN + self._client.id
         try:
             self.workers = self._count_threads()
+            self._check_pythons()
             self._check_installations()
             self._forget_abandoned_data()
             self._client.register_plugin(_Data(fold_cache), self._name)
@@ -80,6 +81,17 @@ class Cluster:
         except TimeoutError as error:
             raise FoldwiseError(f"{self._about}, which has no workers. Start `dask worker`.") from error
         return sum(self._client.nthreads().values())
+
+    def _check_pythons(self) -> None:
+        """This comes first, as code sent from another Python can crash the process that receives it."""
+        versions = self._client.get_versions()
+        machines = {f"worker {address}": about for address, about in sorted(versions["workers"].items())}
+        for name, about in ({"scheduler": versions["scheduler"]} | machines).items():
+            theirs, ours = _python(about), _python(versions["client"])
+            if theirs != ours:
+                raise FoldwiseError(
+                    f"The Dask {name} has Python {theirs} where this machine has {ours}. {_FIX}"
+                )
 
     def _check_installations(self) -> None:
         def describe() -> dict[str, str]:  # nested, so that Dask sends its code, and any worker can run it
@@ -142,6 +154,11 @@ def _use_one_thread(thread: int) -> None:
     """A sum that a library splits among threads depends on their number. OpenMP's limit is per thread."""
     import_module("sklearn.linear_model")  # loads every BLAS and OpenMP library, so that the limit holds
     threadpool_limits(1)
+
+
+def _python(about: dict[str, Any]) -> str:
+    """Such as 3.14. Patch releases share their bytecode."""
+    return ".".join(about["packages"]["python"].split(".")[:2])
 
 
 def _require_alike(worker: str, theirs: dict[str, str], ours: dict[str, str]) -> None:

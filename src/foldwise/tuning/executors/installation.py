@@ -1,6 +1,7 @@
 """What must be the same on two machines for them to fit the same model."""
 
 import hashlib
+import sysconfig
 from functools import cache
 from pathlib import Path
 
@@ -17,7 +18,11 @@ def describe_installation() -> dict[str, str]:
     package = Path(foldwise.__file__).parent
     files = sorted(file for folder in _FITTING_CODE for file in (package / folder).rglob("*.py"))
     source = hashlib.sha256("".join(file.read_text(encoding="utf-8") for file in files).encode())
-    return {"foldwise": f"{foldwise.__version__}+{source.hexdigest()[:8]}"} | installed_versions(_LIBRARIES)
+    ours = {
+        "Python": sysconfig.get_python_version(),
+        "foldwise": f"{foldwise.__version__}+{source.hexdigest()[:8]}",
+    }
+    return ours | installed_versions(_LIBRARIES)
 
 
 def differences(theirs: dict[str, str], ours: dict[str, str]) -> str:
