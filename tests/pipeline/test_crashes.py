@@ -66,6 +66,13 @@ def test_a_killed_run_resumes_to_the_same_bytes(project, first_run, expected):
     assert project.contents() == expected
 
 
+def test_dvc_still_cannot_start_from_an_emptied_lock(project):
+    """When this fails, stages/lock_guard.py may no longer be needed."""
+    (project.folder / "dvc.lock").write_bytes(b"")
+    done = project.command("dvc", "repro", "persist", check=False)
+    assert done.returncode and "dvc.lock" in done.stderr and "Running stage" not in done.stdout
+
+
 @pytest.mark.parametrize("had_lock", [True, False])
 def test_a_kill_while_dvc_writes_its_lock_loses_nothing(project, expected, had_lock):
     lock = project.folder / "dvc.lock"
