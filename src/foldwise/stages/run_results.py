@@ -9,7 +9,7 @@ from foldwise.core.errors import listing
 from foldwise.core.files import hash_files, read_json
 from foldwise.core.params import Params
 from foldwise.inference.storage import load_trusted
-from foldwise.project import paths
+from foldwise.project import paths, timings
 from foldwise.project.git import git_state
 from foldwise.project.searches import load_searches
 from foldwise.tracking.results import DataSource, RunResults
@@ -21,6 +21,9 @@ _SHARED = (paths.REPORT, paths.METRICS, paths.LEADERBOARD, paths.IMPORTANCE, pat
 def gather_results(params: Params) -> RunResults:
     files = [*_SHARED, *sorted(paths.CHARTS.glob("*.svg"))]
     data = Path(params.data.path)
+    # DVC leaves a removed family's stamp on disk.
+    stages = [stamp.stem for stamp in paths.STAMPS.glob("*.json") if not stamp.stem.startswith("tune-")]
+    stages += [f"tune-{family}" for family in params.families]
     return RunResults(
         params=params,
         model=load_trusted(paths.FINAL),
@@ -29,6 +32,8 @@ def gather_results(params: Params) -> RunResults:
         metrics=read_json(paths.METRICS),
         data=DataSource(params.data.path, hash_files(data), pq.read_metadata(paths.TABLE).num_rows),
         artifacts={f.relative_to(paths.REPORT.parent).as_posix(): f.read_text("utf-8") for f in files},
+        step_seconds=timings.recorded(stages, "stages"),
+        trial_seconds=timings.recorded(stages, "trials"),
         tags=_origin(),
     )
 
