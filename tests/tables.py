@@ -50,9 +50,11 @@ def save(tmp_path):
 def read(save):
     """Ingests content as a file. Keywords are the keys of `data`, and group, time and baseline."""
 
-    def read(content, name="table.csv", group=None, time=None, baseline=None, protected=(), **keys):
+    def read(
+        content, name="table.csv", group=None, time=None, baseline=None, protected=(), derived=(), **keys
+    ):
         data = DataParams(**{"path": str(save(content, name)), "target": "y", **keys})
-        return ingest(Declared(data, group, time, baseline, protected))
+        return ingest(Declared(data, group, time, baseline, protected, dict(derived)))
 
     return read
 

@@ -60,7 +60,7 @@ def test_a_bayes_family_takes_an_unknown_level_and_sits_out_a_regression(tmp_pat
 
     project = Project.bare(tmp_path / "b", make_frame(), families | {"families": {"naive_bayes": {}}}).train()
     row = make_frame(rows=1).assign(a=0.0, b=10)
-    with pytest.warns(UserWarning, match="training did not have"):
+    with pytest.warns(UserWarning, match="a category that is new"):
         yes = [project.model.predict_proba(row.assign(colour=c))[0, 1] for c in ("blue", "pink", "red")]
     assert yes == sorted(yes)
 

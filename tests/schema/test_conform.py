@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -70,7 +71,9 @@ def test_surprises_are_counted_and_never_refused(read, customers):
         ("visits", NEW_BLANK): 1,
         ("active", NEW_CATEGORY): 3,
     }
-    assert conformed.notices[0] == "Column 'city': 2 rows have a category that training did not have."
+    assert (
+        conformed.notices[0] == "Column 'city': 2 rows have a category that is new, or was rare in training."
+    )
     assert conformed.frame.city.tolist() == ["Rome", "Rome", "Oslo"]
     assert np.isnan(conformed.frame.income[0])
     assert conform(new.assign(empty="word"), schema).counts["empty", NEW_CATEGORY] == 3
@@ -187,3 +190,11 @@ def test_names_may_be_respelt_as_words(read, save):
     assert next(read_batches(path, schema)).frame.to_dict("records") == [
         {"order_id": "B7", "unit_price": 3, "unit price": 8}
     ]
+
+
+def test_rare_labels_get_a_notice_only_when_they_are_commoner_than_in_training(read):
+    schema = read("k,y\na,0\nb,1\n").schema
+    schema = replace(schema, columns=(replace(schema["k"], pooled_share=0.1), schema.target))
+    for rare, rows, is_told in [(1, 1, False), (110, 1000, False), (300, 1000, True), (8, 8, True)]:
+        frame = pd.DataFrame({"k": ["rare"] * rare + ["a"] * (rows - rare)})
+        assert bool(conform(frame, schema).notices) == is_told

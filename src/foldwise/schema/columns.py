@@ -10,7 +10,8 @@ from foldwise.io.header import Layout
 from foldwise.io.labels import Spellings
 
 # A `time` column orders the rows and is no feature; when it is one too, its role is `feature`.
-Role = Literal["feature", "target", "weight", "group", "time", "identifier", "baseline", "ignored"]
+# A `source` is no feature either, but a derived feature is computed from it.
+Role = Literal["feature", "target", "weight", "group", "time", "identifier", "baseline", "source", "ignored"]
 
 
 @stored("rules")
@@ -44,6 +45,9 @@ class Column:
     levels: tuple[str, ...] = ()  # of a category, sorted
     blanks: int = 0  # in the training file, infinities included
     infinities: int = 0
+    pooled_share: float = 0.0  # of the training rows, whose level was too rare to keep in `levels`
+    expression: str | None = None  # the SQL that a derived column is computed by
+    sources: tuple[str, ...] = ()  # the columns that the expression reads
 
     @cached_property
     def spellings(self) -> Spellings:
@@ -74,6 +78,12 @@ class Schema:
     @property
     def features(self) -> list[Column]:
         return self.with_role("feature")
+
+    @property
+    def inputs(self) -> list[Column]:
+        """The columns that new rows must have: the features, and what the derived ones are computed from."""
+        read = {name for column in self.columns for name in column.sources}
+        return [c for c in self.columns if not c.expression and (c.role == "feature" or c.name in read)]
 
     @property
     def target(self) -> Column:

@@ -14,13 +14,15 @@ from foldwise.io.frames import FRAME, Frame, columns_of, from_column
 from foldwise.io.header import match_names
 from foldwise.schema.columns import Column, Schema
 from foldwise.schema.contract import enforce, unreadable
+from foldwise.schema.derived import derive
 from foldwise.schema.parsing.convert import Typed, convert
 from foldwise.schema.parsing.formats import Formats
 
-NEW_CATEGORY = "a category that training did not have"
+NEW_CATEGORY = "a category that is new, or was rare in training"
 INFINITY = "an infinity, which is read as a blank"
 NEW_BLANK = "a blank, where training had none"
 NO_DATA = "no data, and no prediction: empty rows and repeated headers are skipped"
+_OPTIONAL = ("target", "weight", "identifier", "group", "baseline")
 
 
 class Notice(NamedTuple):
@@ -66,7 +68,7 @@ def conform(frame: Frame, schema: Schema) -> Conformed:
         if column.kind == "identifier":
             as_given[column.name] = (values if isinstance(values, pd.Series) else values.to_pandas()).array
     columns = [formats.settle(column) for column, _ in found]
-    return type_rows(cells, columns, Origin(index, ((0, FRAME),)), index, as_given)
+    return type_rows(cells, schema, columns, Origin(index, ((0, FRAME),)), index, as_given)
 
 
 def conform_inputs(frame: Frame, schema: Schema) -> Conformed:
@@ -76,10 +78,12 @@ def conform_inputs(frame: Frame, schema: Schema) -> Conformed:
 
 def find_columns(schema: Schema, present: Collection[Any], source: str) -> list[tuple[Column, Any]]:
     """The columns that new rows are read for, each with the name that it has among them."""
-    wanted = schema.with_role("feature", "target", "weight", "identifier", "group", "baseline")
+    inputs = schema.inputs
+    needed = {column.name for column in inputs}
+    wanted = [column for column in schema.columns if column.name in needed or column.role in _OPTIONAL]
     known = {column.name for column in schema.columns}
     names = match_names([column.name for column in wanted], present, known)
-    require([column for column in wanted if column.role == "feature"], names, set(present) - known, source)
+    require(inputs, names, set(present) - known, source)
     return [(column, names[column.name]) for column in wanted if column.name in names]
 
 
@@ -94,6 +98,7 @@ def require(columns: Sequence[Column], found: Collection[str], spare: Collection
 
 def type_rows(
     cells: Mapping[str, Any],
+    schema: Schema,
     columns: Sequence[Column],
     origin: Origin,
     index: pd.Index,
@@ -110,17 +115,17 @@ def type_rows(
         values[column.name] = typed.values
         if len(typed.unreadable) and not _is_lenient(column):
             breaches.append(unreadable(column, typed.unreadable, cells[column.name]))
-        if column.role == "feature":
+        if column.role in ("feature", "source"):
             _count_notices(column, typed, counts)
         # A target that is not known yet often comes as an empty column.
-        if column.role == "feature" or typed.blanks < len(index):
+        if column.role in ("feature", "source") or typed.blanks < len(index):
             checked.append(column)
     frame = pd.DataFrame(values, index=index, copy=False)
     enforce(frame, checked, origin, breaches)
     for column in columns:
         if column.name in as_given and column.rules:
             frame[column.name] = as_given[column.name]
-    return Conformed(frame, counts)
+    return Conformed(derive(frame, schema), counts)
 
 
 def _is_lenient(column: Column) -> bool:
@@ -133,6 +138,9 @@ def _is_lenient(column: Column) -> bool:
 def _count_notices(column: Column, typed: Typed, counts: Counter[Notice]) -> None:
     blanks = 0 if column.blanks else typed.blanks - len(typed.unreadable)
     new_labels = typed.new_labels + len(typed.unreadable)
+    expected = column.pooled_share * len(typed.values)
+    if new_labels <= 1.25 * expected + 4 * expected**0.5 + (column.pooled_share > 0.01):
+        new_labels = 0  # about as many rare labels as training had
     for what, rows in ((NEW_CATEGORY, new_labels), (INFINITY, typed.infinities), (NEW_BLANK, blanks)):
         if rows:
             counts[Notice(column.name, what)] = rows

@@ -1,8 +1,8 @@
 """What params.yaml says about the columns: their roles, types and rules."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -11,6 +11,7 @@ from foldwise.core.params import ColumnParams, DataParams, Params
 from foldwise.core.task import ColumnKind
 from foldwise.io.header import unknown_column
 from foldwise.schema.columns import Column, Role, Rules, Schema
+from foldwise.schema.derived import names_read
 from foldwise.schema.parsing.numbers import STYLES
 
 _DIRECTIONS = {"increasing": 1, "decreasing": -1, None: 0}
@@ -44,12 +45,13 @@ class Declared:
     time: str | None = None
     baseline: str | None = None
     protected: tuple[str, ...] = ()
+    derived: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, params: Params) -> Declared:
-        split, evaluate = params.split, params.evaluate
+        group, time, evaluate = params.split.group_column, params.split.time_column, params.evaluate
         return cls(
-            params.data, split.group_column, split.time_column, evaluate.baseline, tuple(evaluate.protected)
+            params.data, group, time, evaluate.baseline, tuple(evaluate.protected), params.features.derived
         )
 
     @property
@@ -60,11 +62,13 @@ class Declared:
     def check_names(self, names: Collection[str], source: object) -> None:
         named = [(_KEYS[role], name) for role, name in self.roles.items()]
         for key in ("ignore", "features", "columns"):
-            named += [(f"data.{key}", name) for name in getattr(self.data, key) or ()]
+            named += [
+                (f"data.{key}", name) for name in getattr(self.data, key) or () if name not in self.derived
+            ]
         named += [("evaluate.protected", name) for name in self.protected]
         unknown = [(key, name) for key, name in named if name not in names][:20]
         _refuse([_problem(key, str(unknown_column(key, name, source, names))) for key, name in unknown])
-        _refuse(list(self._conflicts()))
+        _refuse([*self._conflicts(), *self._derived_conflicts(names)])
 
     def _conflicts(self) -> Iterator[FoldwiseError]:
         taken: dict[str, Role] = {}
@@ -89,6 +93,25 @@ class Declared:
             yield FoldwiseError(
                 f"data.ignore lists the target {self.data.target!r}. Remove it from the list."
             )
+
+    def _derived_conflicts(self, names: Collection[str]) -> Iterator[FoldwiseError]:
+        taken = {name.lower() for name in names}  # SQL ignores the case of names
+        for name in self.derived:
+            if name.lower() in taken:
+                yield FoldwiseError(
+                    f"features.derived.{name}: the table has a column of that name. Choose another."
+                )
+            if name in self.data.columns and self.data.columns[name].model_fields_set - {"monotone"}:
+                yield FoldwiseError(f"data.columns.{name}: a derived column takes no key but monotone.")
+
+    def derived_columns(self) -> list[Column]:
+        """Each is a feature unless data.ignore lists it, which leaves it for later expressions to read."""
+        return [
+            replace(
+                self.column(name), role="source" if name in self.data.ignore else "feature", expression=sql
+            )
+            for name, sql in self.derived.items()
+        ]
 
     def column(self, name: str) -> Column:
         """Until it is inferred, a kind that is not declared is `category`."""
@@ -118,14 +141,17 @@ class Declared:
             or column.name in (self.data.features or ())
             or column.name in (self.time, *self.protected)
         )
-        return column.role in ("feature", "ignored", "group") and not is_asked_for
+        return column.role in ("feature", "source", "ignored", "group") and not is_asked_for
 
     def _role(self, name: str) -> Role:
         role: Role = next((role for role, named in self.roles.items() if named == name), "ignored")
         is_allowed = name not in (*self.data.ignore, *self.protected) and (
             self.data.features is None or name in self.data.features
         )
-        return "feature" if is_allowed and role in ("ignored", "time") else role
+        if is_allowed and role in ("ignored", "time"):
+            return "feature"
+        is_read = any(name.lower() in names_read(*derived) for derived in self.derived.items())
+        return "source" if role == "ignored" and is_read and name not in self.protected else role
 
     def check_kinds(self, schema: Schema, source: object) -> None:
         _refuse(list(self._wrong_kinds(schema, source)))

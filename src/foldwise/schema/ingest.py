@@ -16,6 +16,7 @@ from foldwise.io.sources import read_cells, read_whole
 from foldwise.schema.columns import Column, Schema
 from foldwise.schema.contract import Breach, breach, enforce, unreadable
 from foldwise.schema.declared import Declared
+from foldwise.schema.derived import add_derived
 from foldwise.schema.parsing.convert import Typed, convert, without_markers
 from foldwise.schema.parsing.formats import Formats
 from foldwise.schema.parsing.kinds import as_category, describe, describe_target
@@ -38,16 +39,15 @@ def ingest(declared: Declared, rows: Frame | None = None, test_rows: Frame | Non
     frame, columns = _type_columns(cells, declared)
     layout = replace(_request(data).layout, delimiter=cells.delimiter)
     schema = with_task(Schema(tuple(columns), "regression", layout=layout), frame, data)
-    declared.check_kinds(schema, name)
     _check_weights(frame, schema, cells.origin)
+    table = Table(frame, schema)
     if test_rows is not None:
-        test, origin = read_test_rows(read_frame(test_rows, "the DataFrame of test rows"), schema)
+        table = _with_test_rows(table, read_frame(test_rows, "the DataFrame of test rows"))
     elif data.test_path is not None:
-        test, origin = read_test_rows(Path(data.test_path), schema)
-    else:
-        return Table(_with_integers(frame, schema), schema)
-    _check_weights(test, schema, origin)
-    return Table(_with_integers(_append(frame, test), schema), schema, len(test))
+        table = _with_test_rows(table, Path(data.test_path))
+    table = add_derived(table, declared.derived_columns())
+    declared.check_kinds(table.schema, name)
+    return replace(table, frame=_with_integers(table.frame, table.schema))
 
 
 def check_names(declared: Declared) -> None:
@@ -65,7 +65,7 @@ def _type_columns(cells: Cells, declared: Declared) -> tuple[pd.DataFrame, list[
     def infer(name: str) -> Column:
         column, values = declared.column(name), cells[name]
         column = describe(column, values, declared.may_identify(column))
-        if column.kind == "identifier" and column.role in ("feature", "ignored"):
+        if column.kind == "identifier" and column.role in ("feature", "source", "ignored"):
             return replace(column, role="identifier")
         return describe_target(column, values) if column.role == "target" else column
 
@@ -103,7 +103,7 @@ def _type_column(cells: Cells, column: Column, formats: Formats) -> tuple[Column
 
 def _remember(column: Column, typed: Typed) -> Column:
     """What new rows are compared with. The values of group and ignored columns stay out of models."""
-    levels = column.levels if column.role in ("feature", "target") or column.rules else ()
+    levels = column.levels if column.role in ("feature", "source", "target") or column.rules else ()
     return replace(column, levels=levels, blanks=typed.blanks + typed.infinities, infinities=typed.infinities)
 
 
@@ -119,10 +119,13 @@ def _check_weights(frame: pd.DataFrame, schema: Schema, origin: Origin) -> None:
             raise FoldwiseError(f"data.weight: {column.name!r} is 0 in every row. Give some rows a weight.")
 
 
-def _append(frame: pd.DataFrame, test: pd.DataFrame) -> pd.DataFrame:
-    """Identifiers are integers only if they are in both files."""
-    mixed = {name: "str" for name in frame if frame[name].dtype != test[name].dtype}
-    return pd.concat([frame.astype(mixed), test.astype(mixed)], ignore_index=True)
+def _with_test_rows(table: Table, source: Path | Cells) -> Table:
+    test, origin = read_test_rows(source, table.schema)
+    _check_weights(test, table.schema, origin)
+    # Identifiers are integers only if they are in both files.
+    mixed = {name: "str" for name in test if table.frame[name].dtype != test[name].dtype}
+    frame = pd.concat([table.frame.astype(mixed), test.astype(mixed)], ignore_index=True)
+    return replace(table, frame=frame, own_test_rows=len(test))
 
 
 def _with_integers(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:

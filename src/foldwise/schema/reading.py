@@ -46,7 +46,7 @@ def read_batches(path: Path | str, schema: Schema) -> Iterator[Conformed]:
         columns = _keep_text_identifiers(columns, next(batches()))
     start = 0
     for cells in filter(len, batches()):
-        batch = _conform(cells, columns, start)
+        batch = _conform(cells, schema, columns, start)
         if cells.left_out:
             batch.counts[Notice(None, NO_DATA)] = cells.left_out
         yield batch
@@ -61,7 +61,7 @@ def read_csv_body(content: bytes, schema: Schema) -> Conformed:
     if not len(cells):
         raise no_rows(cells.file)
     cells = replace(cells, columns={name: cells[name] for name in cells.columns})
-    return _conform(cells, _survey([cells], schema), 0)
+    return _conform(cells, schema, _survey([cells], schema), 0)
 
 
 def read_test_rows(source: Path | Cells, schema: Schema) -> tuple[pd.DataFrame, Origin]:
@@ -83,13 +83,13 @@ def read_test_rows(source: Path | Cells, schema: Schema) -> tuple[pd.DataFrame, 
     names = find_names(cells)
     blank = pa.nulls(len(cells), TEXT)
     cells = replace(cells, columns={name: cells[names[name]] if name in names else blank for name in known})
-    frame = _conform(cells, _survey([cells], schema), 0).frame
+    frame = _conform(cells, schema, _survey([cells], schema), 0).frame
     encode_target(frame, schema, cells.origin)
     return frame, cells.origin
 
 
 def _request(schema: Schema) -> Request:
-    return Request(schema.target.name, schema.layout, tuple(column.name for column in schema.features))
+    return Request(schema.target.name, schema.layout, tuple(column.name for column in schema.inputs))
 
 
 def _select(cells: Cells, schema: Schema) -> Cells:
@@ -138,7 +138,7 @@ def _keep_text_identifiers(columns: Sequence[Column], cells: Cells) -> list[Colu
     ]
 
 
-def _conform(cells: Cells, columns: Sequence[Column], start: int) -> Conformed:
+def _conform(cells: Cells, schema: Schema, columns: Sequence[Column], start: int) -> Conformed:
     blank = pa.nulls(len(cells), TEXT)  # for a column that only other parts have
     arrays = {column.name: cells.columns.get(column.name, blank) for column in columns}
-    return type_rows(arrays, columns, cells.origin, pd.RangeIndex(start, start + len(cells)), {})
+    return type_rows(arrays, schema, columns, cells.origin, pd.RangeIndex(start, start + len(cells)), {})
