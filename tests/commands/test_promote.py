@@ -79,6 +79,15 @@ def test_rows_that_cannot_judge_leave_the_champion(project, history, capsys):
     assert Store.of(project).aliases()["champion"] == 1
 
 
+def test_too_few_rows_are_a_refusal_that_says_how_many_are_needed(project, capsys):
+    project.set({"data.ignore": []}).run("track")
+    make_frame(rows=25, seed=3).to_csv(project.folder / "few.csv", index=False)
+    assert foldwise(project, "promote --on few.csv") == 1
+    assert int(re.search(r"needs about (\d+) rows", capsys.readouterr().err)[1]) >= 50
+    assert Store.of(project).aliases()["champion"] == 1
+    assert foldwise(project, "promote --on fresh.csv") == 0
+
+
 def test_an_unlogged_model_is_not_promoted(project, capsys):
     project.set({"data.ignore": []}).train()
     assert foldwise(project, "promote") == 1 and "dvc repro" in capsys.readouterr().err
@@ -127,5 +136,7 @@ def test_a_few_lucky_weeks_are_not_a_clear_gain(tmp_path, file, monkeypatch):
     later.sample(frac=1, random_state=0).to_csv(high.folder / "fresh.csv", index=False)
     models = high.train().model, low.train().model
     monkeypatch.chdir(high.folder)
-    assert "not clearly different" in str(compare(*models, file and Path(file), "day"))
-    assert "clearly better" in str(compare(*models, Path("fresh.csv")))
+    gain = compare(*models, file and Path(file)).gain
+    assert gain.low < 0 < gain.high
+    later.drop(columns="day").to_csv("undated.csv", index=False)
+    assert "clearly better" in str(compare(*models, Path("undated.csv")))

@@ -61,7 +61,7 @@ def test_psi_follows_its_definition():
 def test_time_moving_on_is_reported_without_an_alarm():
     drift = drift_of(OLD.assign(day=OLD.day + pd.Timedelta(days=400), normal=OLD.normal + 99), time="normal")
     assert drift.features["day"].psi > 1 and drift.features["day"].outside_range == 2000
-    assert not drift.alarm and drift.outside_range == 0
+    assert not drift.alarm and drift.outside_range == drift_of(OLD.assign(normal=0)).outside_range < 5
 
 
 @pytest.mark.parametrize("width", [1, 2, 5])
@@ -105,3 +105,77 @@ def test_a_sample_is_typed_and_typical():
 def test_rare_values_are_not_kept():
     old = pd.DataFrame({"name": [f"person {index}" for index in range(100)]})
     assert set(profile_columns(old, columns_of(old), SCORE).sample(10, 0).name) == {RARE_LEVEL}
+
+
+def clinics(rng, count=50, size=40):
+    table = pd.DataFrame(
+        {"beds": rng.normal(size=count), "town": pd.array(rng.integers(99, size=count), "str")}
+    )
+    table = table.assign(clinic=rng.integers(10**9, size=count)).loc[table.index.repeat(size)]
+    return table.assign(age=rng.normal(size=len(table)))
+
+
+def clustered_drift(old, new, **keys):
+    columns = columns_of(old.drop(columns="clinic", errors="ignore"))
+    meter = DriftMeter(profile_columns(old, columns, old[["beds"]].to_numpy(), **keys))
+    meter.add(new, new[["beds"]].fillna(0).to_numpy())
+    return meter.result()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_new_groups_raise_an_alarm_only_when_they_differ(seed):
+    rng = np.random.default_rng(seed)
+    old, new = clinics(rng), clinics(rng)
+    keys = {"groups": old.clinic.to_numpy(), "group": "clinic"}
+    for batch in (new, new.drop(columns="clinic"), clinics(rng, 3, 2000)):
+        assert not clustered_drift(old, batch, **keys).alarm
+    assert alarmed(clustered_drift(old, new.assign(beds=new.beds + 3), **keys)) == ["beds"]
+    assert alarmed(clustered_drift(old, new.assign(age=new.age + 0.7), **keys)) == ["age"]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_an_ordinary_week_raises_no_alarm_but_a_broken_column_does(seed):
+    rng = np.random.default_rng(seed)
+    day = np.arange(372).repeat(30)
+    rows = pd.DataFrame({"day": day * 1.0, "beds": np.sin(day / 20) + rng.normal(size=372)[day]})
+    rows["age"] = rng.normal(size=len(rows))
+    old, week = rows[day < 365], rows[day >= 365]
+    assert not clustered_drift(old, week, time="day").alarm
+    assert not clustered_drift(old, pd.concat([week[:30]] * 2), time="day").alarm
+    for name, values in [("age", week.age + 1), ("beds", week.beds + 100), ("beds", np.nan)]:
+        assert alarmed(clustered_drift(old, week.assign(**{name: values}), time="day")) == [name]
+
+
+@pytest.mark.parametrize("rows", [1, 4, 5, 9, 31, 2000])
+def test_no_number_in_a_profile_is_one_rows(rows):
+    old = pd.DataFrame({"x": np.random.default_rng(rows).lognormal(size=rows)})
+    profile = profile_columns(old, columns_of(old), old.to_numpy())
+    for kept in (profile.features[0].values, profile.score):
+        numbers = [*kept.edges, *kept.quantiles, kept.low, kept.high, kept.high + kept.above]
+        assert not np.isclose(old.to_numpy(), numbers, rtol=1e-12, atol=0).any()
+
+
+def test_a_huge_value_leaves_no_trace_and_a_common_one_is_exact():
+    old = pd.DataFrame({"x": np.append(np.zeros(5), np.random.default_rng(0).random(200) + 1)})
+    kept, other = (
+        profile_columns(frame, columns_of(old), SCORE).features[0].values
+        for frame in (old, old.replace(old.x.max(), 1e9))
+    )
+    assert archive.digest(kept) == archive.digest(other)
+    assert (kept.low, kept.below) == (0, 0)
+
+
+def test_a_level_needs_five_rows():
+    old = pd.DataFrame({"c": ["a"] * 5 + ["b"] * 4, "flag": pd.array([True] * 8 + [False], "boolean")})
+    profile = profile_columns(old, columns_of(old), SCORE)
+    assert [feature.values.levels for feature in profile.features] == [("a",), (True,)]
+    assert profile.sample(50, 0).dtypes.equals(old.dtypes)
+
+
+@pytest.mark.parametrize("shape", ["normal", "uniform", "lognormal"])
+def test_the_training_range_is_about_that_of_the_rows(shape):
+    draw = getattr(np.random.default_rng(0), shape)
+    old, new = (pd.DataFrame({"x": draw(size=2000)}) for _ in range(2))
+    assert drift_of(new, old).outside_range <= 8
+    assert drift_of(new.assign(x=old.x.max() + np.ptp(old.x) / 3), old).outside_range == 2000
+    assert drift_of(new.assign(x=-1e-6), old).outside_range == 2000 * (shape != "normal")

@@ -35,6 +35,12 @@ def run(on: Path | None, version: int | None, trusted: list[str]) -> None:
                 raise FoldwiseError(
                     f"The current model is clearly worse, so version {champion} stays the champion."
                 )
+            if verdict.needed_rows:
+                raise FoldwiseError(
+                    f"{verdict.rows:,} rows cannot show that the current model is about as good, so version "
+                    f"{champion} stays the champion. The comparison needs about {verdict.needed_rows:,} rows "
+                    f"like these. Pass more with --on FILE, or skip it with --version {chosen}."
+                )
         registry.point(CHAMPION, chosen)
     archive.save(model.schema, paths.champion())
     state = "already" if champion == chosen else "now"
