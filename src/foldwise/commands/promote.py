@@ -22,7 +22,7 @@ def run(on: Path | None, version: int | None, trusted: list[str]) -> None:
 
         def fetch(number: str) -> Model:
             with registry.download(number) as folder:
-                return open_model(folder, trusted)
+                return open_model(folder, [*trusted, params.search.metric])
 
         champion = registry.aliased(CHAMPION)
         chosen = _current_version(registry) if version is None else str(version)
