@@ -13,6 +13,7 @@ from typing import NoReturn
 from foldwise import __version__
 from foldwise.core.errors import FoldwiseError
 from foldwise.project import paths
+from foldwise.tracking.environment import QUIET
 
 STAGES = ("check", "ingest", "split", "tune", "train", "evaluate", "persist", "explain", "report", "track")
 # Our own threads fill the cores, and a sum that BLAS splits among threads depends on their number.
@@ -98,12 +99,13 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
-    os.environ.update(_ONE_THREAD)
+    os.environ.update(QUIET | dict(os.environ) | _ONE_THREAD)
     # Trials that converge badly are expected in a search, and their scores say so.
     warnings.filterwarnings("ignore", module="sklearn")
     gc.set_threshold(200_000)  # frequent collections would take a fifth of the time of importing
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
+    sys.path.append(str(Path.cwd()))  # for the modules that params.yaml or --trust name
     status = run(sys.argv[1:])
     sys.stdout.flush()
     sys.stderr.flush()

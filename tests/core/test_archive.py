@@ -109,7 +109,7 @@ def test_a_newer_format_is_refused(saved):
 
 
 def test_a_part_that_this_release_lacks_is_named(saved, monkeypatch):
-    monkeypatch.delitem(archive._CLASSES, "test box")
+    monkeypatch.delitem(archive.CLASSES, "test box")
     with pytest.raises(FoldwiseError, match=r"'test box'.*Upgrade foldwise"):
         archive.load(saved, Box)
 

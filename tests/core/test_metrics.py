@@ -9,7 +9,7 @@ from foldwise.core import metrics
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import MetricName
 from foldwise.core.task import Task
-from foldwise.schema.target import make_task
+from foldwise.workflow.task import make_task
 
 BINARY = Task("binary", ("a", "b"))
 REGRESSION = Task("regression", metric="rmse")

@@ -1,10 +1,13 @@
 """Single fits, for testing a family without a project."""
 
+from functools import partial
+
 import numpy as np
 
 from foldwise.core.task import Task
 from foldwise.families.base import BoostedFamily, Job
 from foldwise.families.registry import find_family
+from foldwise.splitting.folds import inner_folds
 from foldwise.tuning.cache import SEARCH_KEYS
 from foldwise.tuning.space import parse_space
 from foldwise.tuning.strategies import RandomSearch
@@ -31,7 +34,17 @@ def make_job(family, kind, train, y, valid=None, weight=None, loss=None, monoton
     settings = {name: value for name, value in (defaults | changes).items() if name not in SEARCH_KEYS}
     loss = loss or ("squared" if kind == "regression" else "log_loss")
     valid = train if valid is None else valid
-    return Job(TASKS[kind], train, y, weight, valid, loss, monotone, settings, 0, lambda _, make: make())
+    return Job(
+        task=TASKS[kind],
+        train=train,
+        y=y,
+        weight=weight,
+        valid=valid,
+        loss=loss,
+        monotone=monotone,
+        settings=settings,
+        inner_folds=partial(inner_folds, np.arange(len(y)), None, 0, 0),
+    )
 
 
 def fit(name, kind, train, y, rounds=20, estimator=None, **options):

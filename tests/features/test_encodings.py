@@ -32,7 +32,7 @@ def test_a_row_never_sees_its_own_target(fit, column, feature):
 
 @pytest.mark.parametrize(("column", "feature"), ENCODED)
 def test_a_row_never_sees_its_own_group(fit, column, feature):
-    frame, number = shops()
+    frame, number = shops(levels=50)
     y = noise()[number]
     assert correlation(fit("plain", frame[[column]], y, **TARGET).training[feature], y) > 0.8
     assert fit("plain", frame[[column]], y, groups=number, **TARGET).training[feature].abs().max() < 1e-6
@@ -68,8 +68,8 @@ def test_many_classes_get_a_mean_each(fit):
 
 
 def test_one_hot_is_pandas_dummies(fit):
-    frame = pd.DataFrame({"size": ["S", "M", "L", None, "M"] * 4})
-    found = fit("plain", frame, np.arange(20), categorical={"encoding": "one_hot"}).training
+    frame = pd.DataFrame({"size": ["S", "M", "L", None, "M"] * 5})
+    found = fit("plain", frame, np.arange(25), categorical={"encoding": "one_hot"}).training
     wanted = pd.get_dummies(frame, prefix_sep=" = ").assign(**{"size is blank": frame["size"].isna()})
     pd.testing.assert_frame_equal(found, wanted.astype("float32"), check_like=True)
 
@@ -78,12 +78,13 @@ def test_counts_are_those_of_the_training_rows(fit):
     frame = shops()[0][["shop"]]
     fitted = fit("plain", frame, noise(), categorical={"encoding": "count"})
     counts = frame.shop.map(frame.shop.value_counts())
+    counts = counts.mask(counts < 5, 1)  # a rare level counts as a new one
     np.testing.assert_allclose(np.exp(fitted.apply(frame)["log count by shop"]), counts, rtol=1e-5)
 
 
 @pytest.mark.parametrize("encoding", ["auto", "one_hot", "count", "target"])
 def test_an_unseen_level_or_word_says_nothing(fit, encoding):
-    frame, number = shops()
+    frame, number = shops(levels=50)
     fitted = fit("plain", frame, number, categorical={"encoding": encoding})
     new = fitted.apply(pd.DataFrame({"shop": ["new"], "note": ["never met"]}))
     assert not new.drop(columns="note: length").to_numpy().any()

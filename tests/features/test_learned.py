@@ -9,7 +9,7 @@ from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
 from foldwise.core.params import FeatureParams
-from foldwise.features.rows import draw_by_weight
+from foldwise.core.seeds import draw_by_weight
 from foldwise.features.unsupervised import fit_autoencoder, fit_kmeans, fit_mixture
 from foldwise.features.views import VIEWS
 from tests.projects import Project, make_frame

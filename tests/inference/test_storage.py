@@ -56,7 +56,7 @@ def test_a_model_that_has_predicted_can_be_sent_to_another_process(project):
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [('"format":1', '"format":99', "newer foldwise"), ('"threshold":0.5', '"threshold":0.6', "is damaged")],
+    [('"format":2', '"format":99', "newer foldwise"), ('"threshold":0.5', '"threshold":0.6', "is damaged")],
 )
 def test_a_newer_or_edited_model_is_refused(project, tmp_path, old, new, message):
     manifest = shutil.copytree(project.folder / "models/final", tmp_path / "model") / "manifest.json"

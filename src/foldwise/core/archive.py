@@ -9,7 +9,7 @@ import hashlib
 import json
 import math
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,30 +18,12 @@ import numpy as np
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import atomic, read_json, write_text
+from foldwise.core.stored import CLASSES, SAVED_NAMES, TAGS
+from foldwise.core.stored import stored as stored
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 _ALIGNMENT = 16
-
-_CLASSES: dict[str, type] = {}
-_TAGS: dict[type, str] = {}
-_SAVED_NAMES: dict[type, dict[str, str]] = {}
-
-
-def stored[T](tag: str, **saved_names: str) -> Callable[[type[T]], type[T]]:
-    """Let a dataclass be saved. Its tag and field names are part of the saved format.
-
-    A field that was renamed keeps its name in the files through `saved_names`.
-
-    Fields hold None, booleans, numbers, strings, numeric arrays, other stored dataclasses, and lists,
-    tuples or dicts of these.
-    """
-
-    def register(cls: type[T]) -> type[T]:
-        _CLASSES[tag], _TAGS[cls], _SAVED_NAMES[cls] = cls, tag, saved_names
-        return cls
-
-    return register
 
 
 def save(content: Any, folder: Path) -> None:
@@ -163,8 +145,8 @@ class _Packer:
             return {"$": "dict", "keys": self.pack(list(value)), "values": self.pack(list(value.values()))}
         if isinstance(value, np.ndarray):
             return {"$": "array", "type": value.dtype.str, "shape": value.shape, "at": self._place(value)}
-        names, saved = [field.name for field in dataclasses.fields(value)], _SAVED_NAMES[type(value)]
-        return {"$": _TAGS[type(value)]} | {saved.get(n, n): self.pack(getattr(value, n)) for n in names}
+        names, saved = [field.name for field in dataclasses.fields(value)], SAVED_NAMES[type(value)]
+        return {"$": TAGS[type(value)]} | {saved.get(n, n): self.pack(getattr(value, n)) for n in names}
 
     def _place(self, array: np.ndarray) -> int:
         data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
@@ -194,10 +176,10 @@ def _unpack(node: Any, blob: np.ndarray) -> Any:
         case "array":
             shape = fields["shape"]
             return np.frombuffer(blob.data, fields["type"], math.prod(shape), fields["at"]).reshape(shape)
-    if node["$"] not in _CLASSES:
+    if node["$"] not in CLASSES:
         raise FoldwiseError(
             f"The saved files hold a {node['$']!r}, which this foldwise does not know. Upgrade foldwise."
         )
-    kind = _CLASSES[node["$"]]
-    own = {saved: name for name, saved in _SAVED_NAMES[kind].items()}
+    kind = CLASSES[node["$"]]
+    own = {saved: name for name, saved in SAVED_NAMES[kind].items()}
     return kind(**{own.get(name, name): value for name, value in fields.items()})

@@ -13,6 +13,7 @@ from typing import Literal
 import numpy as np
 
 from foldwise.core import ranking
+from foldwise.core.own_metric import own_scorer
 from foldwise.core.task import Task, TaskKind
 
 Scorer = Callable[[np.ndarray], float]
@@ -21,6 +22,7 @@ RowLoss = Callable[[Task, np.ndarray, np.ndarray], np.ndarray]
 CLASSIFICATION: tuple[TaskKind, ...] = ("binary", "multiclass")
 REGRESSION: tuple[TaskKind, ...] = ("regression",)
 SMALLEST_PROBABILITY = 1e-15
+_OWN_CUTS = 10  # each is a call of the user's function, and a search asks for thousands of losses
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Metric:
     title: str
     higher_is_better: bool
     tasks: tuple[TaskKind, ...]
-    kind: Literal["smooth", "rank", "label"]
+    kind: Literal["smooth", "rank", "label", "own"]  # the last: the user's, of probabilities or values
     always_reported: bool = True
 
 
@@ -39,6 +41,7 @@ METRICS = {
         Metric("log_loss", "Log loss", False, CLASSIFICATION, "smooth"),
         Metric("roc_auc", "ROC AUC", True, CLASSIFICATION, "rank"),
         Metric("average_precision", "Average precision", True, CLASSIFICATION, "rank"),
+        Metric("precision_at_top", "Precision at the top", True, ("binary",), "rank", always_reported=False),
         Metric("brier", "Brier score", False, CLASSIFICATION, "smooth"),
         Metric("accuracy", "Accuracy", True, CLASSIFICATION, "label"),
         Metric("balanced_accuracy", "Balanced accuracy", True, CLASSIFICATION, "label"),
@@ -51,6 +54,15 @@ METRICS = {
         Metric("pinball", "Pinball loss", False, REGRESSION, "smooth", always_reported=False),
     )
 }
+
+
+def describe(name: str, task: Task) -> Metric:
+    """One of ours, or the task's own."""
+    if name in METRICS or task.own_metric is None:
+        return METRICS[name]
+    own = task.own_metric
+    title = name.rpartition(".")[2]
+    return Metric(name, title, own.higher_is_better, (task.kind,), "label" if own.judges_labels else "own")
 
 
 def score(
@@ -83,24 +95,42 @@ def reported_metrics(task: Task) -> list[str]:
         name
         for name, metric in METRICS.items()
         if task.kind in metric.tasks and (metric.always_reported or name == task.metric)
-    ]
+    ] + ([task.metric] if task.own_metric and task.own_metric.is_trusted else [])
 
 
 def loss(task: Task, y: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None = None) -> float:
     """The task's metric, signed so that lower is better. A binary label metric takes its best threshold."""
-    metric = METRICS[task.metric]
+    metric = describe(task.metric, task)
     if metric.kind == "label" and task.kind == "binary" and len(y):
+        if task.own_metric:
+            return float(np.fmin.reduce(threshold_losses(task, y, prediction, weight, _OWN_CUTS)[1]))
         cuts = ranking.cuts(y == task.positive, prediction[:, task.positive], weights_or_ones(weight, len(y)))
         return -float(np.fmax.reduce(score_cuts(metric.name, cuts)))
     value = score(metric.name, task, y, prediction, weight)
     return -value if metric.higher_is_better else value
 
 
+def threshold_losses(
+    task: Task, y: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """About `count` rising thresholds, half spread over the rows and half from 0 to 1, and their losses."""
+    steps = np.linspace(0, 1, count // 2 + 2)[1:-1]
+    thresholds = np.union1d(steps, np.quantile(prediction[:, task.positive], steps))
+    values = np.array([score(task.metric, task, y, prediction, weight, cut) for cut in thresholds])
+    return thresholds, -values if describe(task.metric, task).higher_is_better else values
+
+
+def perfect_loss(task: Task, y: np.ndarray, weight: np.ndarray | None) -> float:
+    """The loss of predictions that are all right."""
+    right = y[:, None] if task.is_regression else (y[:, None] == np.arange(task.width)).astype(np.float32)
+    return loss(task, y, right, weight)
+
+
 def smooth_loss(task: Task, y: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None = None) -> float:
     """A loss without steps, for choices that a rank or label metric would make on noise."""
-    if METRICS[task.metric].kind == "smooth":
+    if describe(task.metric, task).kind == "smooth":
         return loss(task, y, prediction, weight)
-    return score("log_loss", task, y, prediction, weight)
+    return score("rmse" if task.is_regression else "log_loss", task, y, prediction, weight)
 
 
 def decide(task: Task, prediction: np.ndarray, threshold: float = 0.5) -> np.ndarray:
@@ -148,6 +178,9 @@ def weighted_mean(values: np.ndarray, weight: np.ndarray) -> float:
 
 def scorer(name: str, task: Task, y: np.ndarray, prediction: np.ndarray, threshold: float = 0.5) -> Scorer:
     """The metric on these rows, as a function of their weights."""
+    if name not in METRICS:
+        judges_labels = describe(name, task).kind == "label"
+        return own_scorer(task, y, decide(task, prediction, threshold) if judges_labels else prediction)
     if METRICS[name].kind == "rank":
         return _rank_scorer(name, task, y, prediction)
     if METRICS[name].kind == "label":
@@ -182,7 +215,12 @@ def score_cuts(name: str, cuts: ranking.Cuts) -> np.ndarray:
 def _rank_scorer(name: str, task: Task, y: np.ndarray, prediction: np.ndarray) -> Scorer:
     classes = [task.positive] if task.kind == "binary" else np.unique(y).astype(int).tolist()
     rankings = [ranking.rank(y == index, prediction[:, index]) for index in classes]
-    area = ranking.roc_auc if name == "roc_auc" else ranking.average_precision
+    areas: dict[str, Callable[[ranking.Ranking, np.ndarray], float]] = {
+        "roc_auc": ranking.roc_auc,
+        "average_precision": ranking.average_precision,
+        "precision_at_top": partial(ranking.precision_at_top, share=task.top),
+    }
+    area = areas[name]
 
     def macro(weight: np.ndarray) -> float:
         defined = [value for ranked in rankings if not math.isnan(value := area(ranked, weight))]

@@ -11,7 +11,7 @@ from foldwise.core.task import CalibrationMethod, ColumnKind
 
 MetricName = Literal[
     "log_loss", "roc_auc", "average_precision", "brier", "accuracy", "balanced_accuracy", "f1",
-    "rmse", "mae", "r2", "wape", "poisson", "pinball",
+    "precision_at_top", "rmse", "mae", "r2", "wape", "poisson", "pinball",
 ]  # fmt: skip
 CheckName = Literal[
     "target_copy", "leaky_column", "duplicate_rows", "repeated_entity", "time_order", "constant_column",
@@ -136,7 +136,15 @@ class CategoricalParams(Section):
     )
 
 
+class CustomParams(Section):
+    transformer: str = key(..., "A scikit-learn transformer's import path.")
+    columns: Names = key(..., "The columns that it is given.", min_length=1)
+    params: dict[str, Any] = key({}, "Its keyword arguments.")
+
+
 class FeatureParams(Section):
+    derived: dict[Text, Text] = key({}, "New columns by name, each an SQL expression on one row.", "ingest")
+    custom: dict[Text, CustomParams] = key({}, "Your own transformers, fitted inside each fold.", "split")
     polynomial: PolynomialParams = PolynomialParams()
     categorical: CategoricalParams = CategoricalParams()
     kmeans: int = key(0, "Adds the distances to this many k-means centres.", ge=0, le=256)
@@ -145,8 +153,10 @@ class FeatureParams(Section):
 
 
 class SearchParams(Section):
-    metric: Literal["auto", MetricName] = key(
-        "auto", "What to optimise. `auto`: `log_loss` or `rmse`.", "split"
+    metric: Literal["auto", MetricName] | Annotated[str, Field(pattern=r"\w\.[\w<]")] = key(
+        "auto",
+        "What to optimise: a metric, or your own `module.function`. `auto`: `log_loss` or `rmse`.",
+        "split",
     )
     quantile: float = key(0.5, "The quantile that `metric: pinball` aims at.", "split", gt=0, lt=1)
     effort: Effort = key("standard", "How much work the searches do.", "tune")
@@ -187,6 +197,11 @@ class ModelParams(Section):
     costs: Costs | None = key(None, "The costs of the two errors, which set the threshold.", "split")
     interval: float = key(0.9, "The coverage of `lower` and `upper` in regression.", gt=0, lt=1)
     clip: Bounds = key((None, None), "Bounds on predictions, such as `[0, null]`.", "split")
+
+    @property
+    def top(self) -> float:
+        """The share of the rows that `precision_at_top` looks at."""
+        return self.threshold.top if isinstance(self.threshold, Top) else 0.1
 
 
 class EvaluateParams(Section):

@@ -65,3 +65,13 @@ def average_precision(ranking: Ranking, weight: np.ndarray) -> float:
         return math.nan
     hits = positive.cumsum()[filled]
     return float((positive[filled] * hits / (hits + negative.cumsum()[1::2][filled])).sum() / hits[-1])
+
+
+def precision_at_top(ranking: Ranking, weight: np.ndarray, share: float) -> float:
+    """The share of positives in this share of the rows. Rows that tie at the cut count in proportion."""
+    positive, negative = slot_weights(ranking, weight)
+    hits = np.zeros(len(negative) + 1)
+    hits[2::2] = positive
+    called = (hits + np.append(0, negative)).cumsum()
+    wanted = share * called[-1]
+    return float(np.interp(wanted, called, hits.cumsum()) / wanted) if wanted > 0 else math.nan

@@ -12,3 +12,9 @@ def derive_seed(*purpose: str | int) -> int:
 
 def generator(*purpose: str | int) -> np.random.Generator:
     return np.random.default_rng(derive_seed(*purpose))
+
+
+def draw_by_weight(weight: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Positions, in order. Each row is drawn as often as its weight asks, to within one."""
+    totals = np.cumsum(weight)
+    return totals.searchsorted((np.arange(size) + rng.random()) * totals[-1] / size, side="right")

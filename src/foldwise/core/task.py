@@ -3,12 +3,22 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from foldwise.core.archive import stored
+from foldwise.core.stored import stored
 
 TaskKind = Literal["binary", "multiclass", "regression"]
 Label = str | int | float | bool
 ColumnKind = Literal["number", "category", "boolean", "date", "text", "identifier"]
 CalibrationMethod = Literal["none", "temperature", "sigmoid", "isotonic"]
+
+
+@stored("own metric")
+@dataclass(frozen=True)
+class OwnMetric:
+    """What is known of the user's metric without importing it."""
+
+    judges_labels: bool
+    higher_is_better: bool
+    is_trusted = True  # no field: `load` takes it away, so that a saved model cannot name code to run
 
 
 @stored("task")
@@ -21,6 +31,8 @@ class Task:
     positive: int = 1  # index of the class that counts as "yes" in a binary task
     metric: str = "log_loss"
     quantile: float = 0.5  # of the pinball loss
+    top: float = 0.1  # the share of the rows that `precision_at_top` calls positive
+    own_metric: OwnMetric | None = None  # if `metric` is the dotted name of a function
 
     @property
     def is_regression(self) -> bool:

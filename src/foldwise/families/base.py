@@ -1,13 +1,15 @@
 """What a family of learners provides. Each family is one module that defines `FAMILY`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 
 from foldwise.core.task import Task, TaskKind
 from foldwise.inference.member import Hyperparameters, Predictor
+from foldwise.splitting.plan import Fold
 
 Loss = Literal["log_loss", "squared", "absolute", "quantile", "poisson"]
 _MOST_COLUMNS = 400
@@ -24,22 +26,40 @@ class Shape:
     rows: int
     features: int
     outputs: int  # classes in a multiclass task, else 1
+    is_regression: bool = False
 
 
-@dataclass
+class Memo:
+    """Makes each value once, while other threads that want it wait."""
+
+    def __init__(self) -> None:
+        self.values: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
+
+    def __call__(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        with self._locks.setdefault(key, threading.Lock()):
+            value = self.values.pop(key, None)
+            self.values[key] = value = make() if value is None else value  # the latest used comes last
+            return value
+
+
+@dataclass(kw_only=True)
 class Job:
-    """One fit. Matrices are column-major float32, and a regression target is standardised."""
+    """One fit. A regression target is standardised."""
 
     task: Task
-    train: np.ndarray
-    y: np.ndarray  # a rare class may be absent
-    weight: np.ndarray | None
-    valid: np.ndarray  # to predict, never to learn from
-    loss: Loss
-    monotone: tuple[int, ...]  # for each feature, or empty
-    settings: Hyperparameters  # the family's own
-    seed: int
-    shared: Callable[[Any, Callable[[], Any]], Any]  # (key, make): made once for this fold's features
+    train: np.ndarray  # (rows, features), column-major float32
+    y: np.ndarray  # (rows,); a rare class may be absent
+    weight: np.ndarray | None  # (rows,)
+    valid: np.ndarray  # (other rows, features): to predict, never to learn from
+    inner_folds: Callable[..., list[Fold]]  # (count): folds of the rows that keep groups and time order
+    monotone: tuple[int, ...] = ()  # for each feature, or empty
+    shared: Memo = field(default_factory=Memo)  # for what all trials on these features can share
+
+    # The rest differs from trial to trial.
+    settings: Hyperparameters = field(default_factory=dict)  # the family's own
+    loss: Loss = "log_loss"
+    seed: int = 0
     target: str = "plain"  # what `y` is, for a key of `shared`
     wants_out_of_bag: bool = False
     out_of_bag: np.ndarray | None = None  # a learner's own held-out predictions of the training rows

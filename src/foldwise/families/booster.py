@@ -46,7 +46,7 @@ class Booster(BoostedFamily):
         "features": ["plain", "engineered", "neighbours"],
         "learning_rate": {"log": [0.015, 0.1]},
         "max_leaves": {"log_int": [3, 160]},
-        "min_samples_leaf": {"log_int": [1, 60]},
+        "min_samples_leaf": {"log_int": [2, 60]},
         "l2_regularization": {"log": [0.05, 30]},
         "subsample": {"uniform": [0.6, 1]},
         "colsample": {"uniform": [0.4, 1]},

@@ -2,7 +2,6 @@
 
 from functools import cache
 from inspect import signature
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,10 @@ from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.utils.validation import has_fit_parameter
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.families import skops_file
+from foldwise.core.own_code import resolve
+from foldwise.core.seeds import draw_by_weight
 from foldwise.families.base import Family, Job, Shape
-from foldwise.features.rows import draw_by_weight
+from foldwise.features import skops_file
 from foldwise.inference.member import Hyperparameters
 from foldwise.inference.predictors.estimator import EstimatorPredictor
 
@@ -45,8 +45,9 @@ class Estimator(Family):
             rows = draw_by_weight(job.weight, len(y), np.random.default_rng(job.seed))
             estimator.fit(features[rows], y[rows])
         method = next(name for name in _METHODS if hasattr(estimator, name))
-        saved = np.frombuffer(skops_file.dump(estimator), dtype=np.uint8)
-        return EstimatorPredictor(saved, method, len(job.task.classes))
+        saved = skops_file.dump(estimator)
+        holds_rows = skops_file.holds_rows(saved, len(y), features)
+        return EstimatorPredictor(np.frombuffer(saved, np.uint8), method, len(job.task.classes), holds_rows)
 
 
 @cache
@@ -62,13 +63,7 @@ def family_of(path: str) -> Family:
 
 def _find_class(path: str) -> Any:
     about = f"params.yaml: the estimator {path!r}"
-    try:
-        kind = resolve_name(path)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise FoldwiseError(
-            f"{about} cannot be imported ({error}). Write a class's full path, such as "
-            "sklearn.neighbors.KNeighborsClassifier, and install its package or put it on PYTHONPATH."
-        ) from error
+    kind = resolve(path, "the estimator")
     if not (isinstance(kind, type) and issubclass(kind, BaseEstimator)):
         raise FoldwiseError(f"{about} is not a class that extends sklearn.base.BaseEstimator.")
     try:

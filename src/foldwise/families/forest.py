@@ -28,11 +28,11 @@ class Forest(Family):
         "kind": ["random_forest", "extra_trees"],
         "n_estimators": 200,
         "max_features": {"uniform": [0.15, 0.8]},
-        "min_samples_leaf": {"log_int": [1, 12]},
+        "min_samples_leaf": {"log_int": [2, 12]},  # a leaf of one row would be that row's target
         "max_depth": None,
     }
     defaults = {"max_features": 0.25, "min_samples_leaf": 3}
-    starts = [{"kind": "extra_trees", "max_features": 0.5, "min_samples_leaf": 1}]
+    starts = [{"kind": "extra_trees", "max_features": 0.5, "min_samples_leaf": 2}]
 
     def other_keys(self) -> list[str]:
         return list(ensemble.RandomForestClassifier().get_params())

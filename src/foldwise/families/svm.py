@@ -10,7 +10,6 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
-from foldwise.core.seeds import generator
 from foldwise.families.base import Family, Job, Shape, link_of, with_every_class
 from foldwise.inference.member import Hyperparameters, Predictor
 from foldwise.inference.predictors.kernel import KernelPredictor, rbf_kernel
@@ -22,6 +21,7 @@ _FEWEST_CENTRES, _MOST_CENTRES = 100, 1000
 _FEWEST_ROWS = 12_000  # that a sample keeps
 _AMPLE_ROWS = 25  # for each coefficient
 _PLATT_FOLDS = 3
+_UNSCORED_WEIGHT = 1e-3  # of the earliest rows in time, which may be all that a class has
 
 
 class SVM(Family):
@@ -59,19 +59,22 @@ class SVM(Family):
     def fit(self, job: Job) -> Predictor:
         features, y, weight = with_every_class(job)
         weight = np.ones(len(y)) if weight is None else weight
-        features, y, weight = features[weight > 0], y[weight > 0], weight[weight > 0]
+        rows = np.flatnonzero(weight > 0)
+        features, y, weight = features[rows], y[rows], weight[rows]
         if job.settings["kernel"] == "linear":
-            return _Machines(job, features.astype(np.float64), y, weight).predictor()
+            return _Machines(job, features.astype(np.float64), y, weight, rows).predictor()
         gamma = job.settings["gamma"] / (float(features.var(axis=0, dtype=np.float64).sum()) or 1)
         room = max(_MOST_CELLS // len(y), _FEWEST_CENTRES)
         if job.settings["centres"] is None and len(y) <= room:
-            linear = _Machines(job, rbf_kernel(features, features, gamma), y, weight, True).predictor()
+            linear = _Machines(job, rbf_kernel(features, features, gamma), y, weight, rows, True).predictor()
             support = linear.coefficients.any(axis=1)
             centres, coefficients = features[support], linear.coefficients[support]
         else:
             size = min(job.settings["centres"] or _MOST_CENTRES, len(y), room)
             mapping = Nystroem(gamma=gamma, n_components=size, random_state=job.seed)
-            linear = _Machines(job, mapping.fit_transform(features.astype(np.float64)), y, weight).predictor()
+            linear = _Machines(
+                job, mapping.fit_transform(features.astype(np.float64)), y, weight, rows
+            ).predictor()
             centres = features[mapping.component_indices_]
             coefficients = mapping.normalization_.T @ linear.coefficients
         return KernelPredictor(
@@ -87,6 +90,7 @@ class _Machines:
     matrix: np.ndarray
     y: np.ndarray
     weight: np.ndarray
+    rows: np.ndarray  # their positions in the job
     is_kernel: bool = False
 
     def predictor(self) -> LinearPredictor:
@@ -94,12 +98,17 @@ class _Machines:
         margins = self._margins(np.ones(len(self.y), dtype=bool))
         if self.job.task.is_regression:
             return margins
-        scores = margins.predict(self.matrix)
+        scores, weight = margins.predict(self.matrix), self.weight
         if len(self.y) < _AMPLE_ROWS * self.matrix.shape[1]:  # a row's own margin would flatter it
-            folds = generator(self.job.seed, "platt").permutation(len(self.y)) % _PLATT_FOLDS
-            for held in (folds == fold for fold in range(_PLATT_FOLDS)):
-                scores[held] = self._margins(~held).predict(self.matrix[held])
-        platt = LogisticRegression().fit(scores, self.y, self.weight)
+            weight = weight * _UNSCORED_WEIGHT
+            for fold in self.job.inner_folds(_PLATT_FOLDS):
+                known, held = np.isin(self.rows, fold.train), np.isin(self.rows, fold.valid)
+                if known.any():
+                    scores[held], weight[held] = (
+                        self._margins(known).predict(self.matrix[held]),
+                        self.weight[held],
+                    )
+        platt = LogisticRegression().fit(scores, self.y, weight)
         intercept = platt.coef_ @ margins.intercept + platt.intercept_
         return LinearPredictor(margins.coefficients @ platt.coef_.T, intercept, link_of(self.job))
 

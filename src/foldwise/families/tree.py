@@ -19,7 +19,7 @@ class Tree(Family):
         "features": "plain",
         "criterion": ["gini", "entropy"],
         "max_depth": {"int": [2, 14]},
-        "min_samples_leaf": {"log_int": [1, 100]},
+        "min_samples_leaf": {"log_int": [2, 100]},
         "ccp_alpha": {"log": [1e-5, 0.02]},
     }
     defaults = {"max_depth": 4, "min_samples_leaf": 20, "ccp_alpha": 0.001}

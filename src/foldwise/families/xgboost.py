@@ -45,6 +45,12 @@ class XGBoost(BoostedFamily):
         tree = shape.rows * (depth * (0.4 * shape.features + 3) + 25) + leaves * shape.features * 400 + 40_000
         return 1e-9 * shape.outputs * tree
 
+    def adapt(self, settings: Hyperparameters, shape: Shape, allowance: float) -> Hyperparameters:
+        """No leaf may rest on one row. XGBoost counts a leaf's hessians, not its rows."""
+        above_one_row = 1.1 if shape.is_regression else 0.26 if shape.outputs == 1 else 0.51
+        least = {"min_child_weight": max(settings["min_child_weight"], above_one_row)}
+        return least | super().adapt(settings, shape, allowance)
+
     def start(self, job: Job) -> XGBoostRun:
         return XGBoostRun(job)
 

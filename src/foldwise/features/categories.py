@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from foldwise.core.privacy import FEWEST_ROWS
 from foldwise.features.rows import Rows
-from foldwise.inference.matrix import value_bits
+from foldwise.inference.matrix import UNKNOWN, value_bits
 from foldwise.inference.recipe import Encoded
 from foldwise.inference.steps.categories import Lookup, OneHot, level_keys
 
@@ -13,7 +14,8 @@ def one_hot(rows: Rows, inputs: list[int], most: int) -> Encoded:
     flagged, codes = [], []
     for index in inputs:
         levels, counts = np.unique(rows.matrix.values[index], return_counts=True)
-        common = levels[np.argsort(-counts, kind="stable")[: 1 if len(levels) == 2 else most]]
+        ranked = np.argsort(-counts, kind="stable")[: 1 if len(levels) == 2 else most]
+        common = levels[ranked[counts[ranked] >= FEWEST_ROWS]]
         flagged += [index] * len(common)
         codes += common.tolist()
     encoder = OneHot(np.array(flagged, dtype=np.intp), np.array(codes, dtype=np.float32))
@@ -21,15 +23,16 @@ def one_hot(rows: Rows, inputs: list[int], most: int) -> Encoded:
 
 
 def count_encode(rows: Rows, inputs: tuple[int, ...]) -> Encoded:
-    keys, at, counts = np.unique(level_keys(rows.matrix, inputs), return_inverse=True, return_counts=True)
-    # A training row counts itself, so a new row with an unknown level does too.
-    table = np.log(np.append(counts, 1), dtype=np.float32)[None]
+    keys, at = _common_keys(rows, inputs)
+    counts = np.bincount(at, minlength=len(keys) + 1)
+    counts[-1] = 1  # the pool may be large, but each key in it is rare
+    table = np.log(counts, dtype=np.float32)[None]
     return Lookup(inputs, keys, table, ["log count"]), table[:, at]
 
 
 def target_encode(rows: Rows, inputs: tuple[int, ...]) -> Encoded:
     """Shrunken means of the target. Training rows get theirs from other folds, as new rows would."""
-    keys, at = np.unique(level_keys(rows.matrix, inputs), return_inverse=True)
+    keys, at = _common_keys(rows, inputs)
 
     def totals(among: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
         levels, weights = at[among], rows.weights[among]
@@ -38,12 +41,23 @@ def target_encode(rows: Rows, inputs: tuple[int, ...]) -> Encoded:
 
     sums, sizes = totals(slice(None))
     prior = _prior_weight(sums, sizes)
+    # The pool of rare keys has a mean too, if there are enough rows in it.
+    is_kept = np.append(np.ones(len(keys)), np.count_nonzero(rows.weights[at == len(keys)]) >= FEWEST_ROWS)
     features = np.zeros(rows.signals.shape, dtype=np.float32)
     for fold in rows.inner_folds:
         fold_sums, fold_sizes = totals(fold.train)
-        features[:, fold.valid] = (fold_sums / (fold_sizes + prior))[:, at[fold.valid]]
-    table = (sums / (sizes + prior)).astype(np.float32)
+        features[:, fold.valid] = (is_kept * fold_sums / (fold_sizes + prior))[:, at[fold.valid]]
+    table = (is_kept * sums / (sizes + prior)).astype(np.float32)
     return Lookup(inputs, keys, table, [f"mean {name}" for name in rows.signal_names]), features
+
+
+def _common_keys(rows: Rows, inputs: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The keys that are on enough rows to be stored, and each row's place among them. Rare ones come last."""
+    keys, at = np.unique(level_keys(rows.matrix, inputs), return_inverse=True)
+    is_common = np.bincount(at, rows.weights > 0) >= FEWEST_ROWS
+    if [rows.encoder.inputs[index].kind for index in inputs] == ["category"]:
+        is_common &= keys != value_bits(np.array([UNKNOWN], np.float32))
+    return keys[is_common], np.where(is_common, is_common.cumsum() - 1, is_common.sum())[at]
 
 
 def _prior_weight(sums: np.ndarray, sizes: np.ndarray) -> float:

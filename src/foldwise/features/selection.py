@@ -86,5 +86,5 @@ def _leading_inputs(rows: Rows, sampled: np.ndarray, sample: Rows) -> tuple[np.n
     owners = np.repeat(np.arange(len(inputs)), [len(line) for line in lines])
     order = ranking(np.bincount(owners, gains(np.concatenate(lines), sample)))[:100]
     varied = [index for index in order if len(np.unique(rows.matrix.values[index])) > 1]
-    free = [index for index in varied if inputs[index].kind != "text" and not inputs[index].monotone]
+    free = [index for index in varied if index not in rows.matrix.documents and not inputs[index].monotone]
     return np.concatenate([lines[index] for index in order]), free

@@ -5,7 +5,8 @@ import numpy as np
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import Params
 from foldwise.core.task import Task
-from foldwise.features.inputs import fit_encoder
+from foldwise.features.custom import custom_columns
+from foldwise.features.inputs import extend_encoder, fit_encoder
 from foldwise.features.rows import Rows, TrainingSet, pick
 from foldwise.inference.matrix import MatrixEncoder
 from foldwise.schema.table import Table
@@ -18,8 +19,12 @@ def make_training_set(
 ) -> TrainingSet:
     """It holds nothing of the test rows, so changing those reruns no search."""
     frame = table.frame.iloc[plan.train]
-    encoder = encoder or fit_encoder(frame, table.schema.features)
     weight = row_weights(table, plan.train)
+    counted = frame if weight is None else frame[weight > 0]
+    if encoder is None:
+        encoder = fit_encoder(counted, table.schema.features, custom_columns(params.features, table.schema))
+    else:
+        encoder = extend_encoder(encoder, counted)
     if weight is not None:
         if not all(weight[fold.train].any() and weight[fold.valid].any() for fold in plan.folds):
             raise FoldwiseError(

@@ -6,8 +6,9 @@ from sklearn.mixture import GaussianMixture
 from sklearn.neural_network import MLPRegressor
 
 from foldwise.core.params import FeatureParams
-from foldwise.core.seeds import derive_seed, generator
-from foldwise.features.rows import Rows, draw_by_weight
+from foldwise.core.privacy import FEWEST_ROWS
+from foldwise.core.seeds import derive_seed, draw_by_weight, generator
+from foldwise.features.rows import Rows
 from foldwise.features.scaling import fit_scaler
 from foldwise.inference.recipe import Transform
 from foldwise.inference.steps.network import Network
@@ -30,15 +31,16 @@ def fit_unsupervised(
 
 
 def fit_kmeans(matrix: np.ndarray, size: int, seed: int) -> Transform:
-    kmeans = KMeans(min(size, len(matrix)), max_iter=50, random_state=seed).fit(matrix)
-    return Distances(kmeans.cluster_centers_)
+    kmeans = KMeans(_at_most(size, matrix), max_iter=50, random_state=seed).fit(matrix)
+    return Distances(kmeans.cluster_centers_[_are_common(kmeans.labels_, kmeans.n_clusters)])
 
 
 def fit_mixture(matrix: np.ndarray, size: int, seed: int) -> Transform:
     mixture = GaussianMixture(
-        min(size, len(matrix)), covariance_type="diag", reg_covar=_LEAST_VARIANCE, random_state=seed
+        _at_most(size, matrix), covariance_type="diag", reg_covar=_LEAST_VARIANCE, random_state=seed
     ).fit(matrix)
-    return Gaussians(mixture.weights_, mixture.means_, mixture.covariances_)
+    kept = _are_common(mixture.predict(matrix), mixture.n_components)
+    return Gaussians(mixture.weights_[kept], mixture.means_[kept], mixture.covariances_[kept])
 
 
 def fit_autoencoder(matrix: np.ndarray, size: int, seed: int) -> Transform:
@@ -48,6 +50,16 @@ def fit_autoencoder(matrix: np.ndarray, size: int, seed: int) -> Transform:
         max_iter=_STEPS * batch // len(matrix), random_state=seed,
     ).fit(matrix, matrix)  # fmt: skip
     return Autoencoder(Network(network.coefs_, network.intercepts_, "tanh"))
+
+
+def _at_most(size: int, matrix: np.ndarray) -> int:
+    return min(size, max(len(matrix) // FEWEST_ROWS, 1))
+
+
+def _are_common(labels: np.ndarray, count: int) -> np.ndarray:
+    """The centre of a cluster of one is that row."""
+    sizes = np.bincount(labels, minlength=count)
+    return sizes >= min(FEWEST_ROWS, int(sizes.max()))
 
 
 def _sample(rows: Rows) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from foldwise.core.params import FeatureParams
 from foldwise.features import selection
 from foldwise.features.categories import count_encode, number_levels, one_hot, target_encode
+from foldwise.features.custom import encode_custom
 from foldwise.features.neighbours import fit_neighbours, neighbour_work
 from foldwise.features.rows import Rows
 from foldwise.features.scaling import fit_scaler, is_flag
@@ -129,7 +130,7 @@ def levels(rows: Rows, params: FeatureParams) -> Draft:
         else target_encode(rows, (index,))
         for index in rows.encoder.of_kind("category")
     ]
-    return Draft.of(rows, encoded + _encode_texts(rows)).narrowed().with_unsupervised(params)
+    return Draft.of(rows, encoded + _encode_others(rows, params)).narrowed().with_unsupervised(params)
 
 
 VIEWS: dict[str, Callable[[Rows, FeatureParams], Draft]] = {
@@ -141,7 +142,7 @@ BENT_VIEWS = ("polynomial", "neighbours")  # searched only from features.polynom
 def estimate_width(view: str, rows: Rows) -> int:
     """About how many features a view makes, known before it is fitted."""
     signals = len(rows.signal_names)
-    widths = {"number": 1, "category": 1 + signals, "text": 32 + signals}
+    widths = {"number": 1, "category": 1 + signals, "text": 32 + signals, "original": 4}
     width = sum(
         max(len(item.levels) - 1, 1) if 0 < len(item.levels) <= _FEW_LEVELS else widths[item.kind]
         for item in rows.encoder.inputs
@@ -181,10 +182,19 @@ def _encode(rows: Rows, params: FeatureParams) -> list[Encoded]:
         one_hot(rows, flagged, _MAX_FLAGS),
         *(count_encode(rows, (index,)) for index in counted),
         *(target_encode(rows, (index,)) for index in averaged),
-        *_encode_texts(rows),
+        *_encode_others(rows, params),
     ]
 
 
-def _encode_texts(rows: Rows) -> list[Encoded]:
+def _encode_others(rows: Rows, params: FeatureParams) -> list[Encoded]:
+    """Free text, and the user's own transformers."""
+
+    def encode(made: Rows) -> tuple[Recipe, np.ndarray]:
+        draft = plain(made, FeatureParams(categorical=params.categorical))
+        return draft.recipe("custom"), draft.features
+
     texts = [index for index in rows.encoder.of_kind("text") if rows.encoder.inputs[index].levels]
-    return [encode_words(rows, index) for index in texts]
+    return [
+        *(encode_words(rows, index) for index in texts),
+        *(encode_custom(rows, name, block, encode) for name, block in params.custom.items()),
+    ]

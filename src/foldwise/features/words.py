@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.core.privacy import FEWEST_ROWS
 from foldwise.features.rows import Rows
 from foldwise.inference.documents import grams_of
 from foldwise.inference.recipe import Encoded
@@ -35,7 +36,8 @@ def _ridge(matrix: Any, signals: np.ndarray, weights: np.ndarray) -> np.ndarray:
     from scipy.sparse.linalg import lsqr
 
     root = np.sqrt(weights)
-    weighted = (matrix * root[:, None]).tocsr()
+    is_common = (matrix > 0).T @ (weights > 0).astype(float) >= FEWEST_ROWS
+    weighted = (matrix * root[:, None] * is_common).tocsr()
     fits = [lsqr(weighted, signal * root, damp=1.0, iter_lim=25)[0] for signal in signals]
     return np.array(fits, dtype=np.float32).T
 
@@ -43,5 +45,5 @@ def _ridge(matrix: Any, signals: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def common_grams(texts: list[str]) -> tuple[str, ...]:
     sample = texts[:: len(texts) // _MAX_TEXTS + 1]
     counts = Counter(chain.from_iterable(map(grams_of, sample)))
-    repeated = sorted((-count, gram) for gram, count in counts.items() if count > 1)
+    repeated = sorted((-count, gram) for gram, count in counts.items() if count >= FEWEST_ROWS)
     return tuple(gram for _, gram in repeated[:MAX_GRAMS])

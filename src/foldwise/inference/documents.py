@@ -1,13 +1,16 @@
-"""Free text as sets of words and word pairs."""
+"""What a matrix holds beside its numbers: texts as sets of words and word pairs, and original values."""
 
 import re
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from foldwise.core.archive import stored
+
+if TYPE_CHECKING:
+    from pandas import Series
 
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|\w+")  # Chinese and Japanese have no spaces
 
@@ -38,6 +41,34 @@ class Documents:
         cells = np.repeat(np.maximum(lengths, 1) ** -0.5, lengths)
         every = csr_array((cells, self.grams, self.starts), shape=(len(lengths), width))
         return every[positions.astype(np.intp)]
+
+
+@stored("originals")
+@dataclass(frozen=True)
+class Originals:
+    """A column's distinct values. Only a training set holds them, never a model."""
+
+    values: np.ndarray | list[str | None]
+
+    @classmethod
+    def of(cls, cells: Series) -> tuple[np.ndarray, Originals]:
+        """With each cell's position among them."""
+        positions, distinct = cells.factorize(use_na_sentinel=False)
+        if cells.dtype.kind == "M":
+            return positions, cls(distinct.to_numpy("datetime64[us]"))
+        if cells.dtype.kind in "iufb":
+            return positions, cls(distinct.to_numpy(np.float64, na_value=np.nan))
+        return positions, cls(distinct.to_numpy(object, na_value=None).tolist())
+
+    def sums(self) -> np.ndarray:
+        """The column's other lines already tell its values apart."""
+        return np.zeros(len(self.values), np.uint64)
+
+    def cells(self, positions: np.ndarray) -> Series:
+        from pandas import Series
+
+        values = Series(self.values, dtype="str" if isinstance(self.values, list) else None)
+        return values.take(positions.astype(np.intp)).reset_index(drop=True)
 
 
 def grams_of(text: str) -> set[str]:

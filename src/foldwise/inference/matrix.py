@@ -1,41 +1,49 @@
 """From a typed frame to one float32 matrix, which is all that recipes see.
 
-Coding only writes values down another way. It never looks at the target, and a level that a fold's
+Encoding only writes values down another way. It never looks at the target, and a level that a fold's
 training rows lack is as unknown to that fold's recipe as a new one.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from foldwise.core.archive import stored
-from foldwise.inference.documents import Documents
+from foldwise.inference.documents import Documents, Originals
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
-UNKNOWN = -1  # the code of a level that training never saw
+UNKNOWN = -1  # the code that new levels share with those that were too rare to keep
 _LARGEST = 1e18  # so that the product of two values still fits a float32
 
 
 @stored("input")
 @dataclass(frozen=True)
 class Input:
-    """One line of the matrix: a number, a level's code, or the position of a text among the documents."""
+    """One line of the matrix: a number, a level's code, or a position among the documents.
+
+    An `original` line points at a column's values as they are, for the user's own transformers.
+    """
 
     column: str
-    kind: Literal["number", "category", "text"]
+    kind: Literal["number", "category", "text", "original"]
     part: str | None = None  # of a date, or a text's `length`
     levels: tuple[str, ...] = ()  # commonest first; of a text, its n-grams
     offset: float = 0.0  # a number is coded as (value - offset) / unit
     unit: float = 1.0
     monotone: int = 0
+    low: float = -_LARGEST  # an encoded number is held between these two
+    high: float = _LARGEST
 
     @property
     def name(self) -> str:
         return f"{self.column}: {self.part}" if self.part else self.column
+
+    def label(self, code: float) -> str:
+        return "(rare)" if code == UNKNOWN else self.levels[int(code)]
 
     @cached_property
     def codes(self) -> dict[str, int]:
@@ -46,7 +54,7 @@ class Input:
 @dataclass(frozen=True)
 class Matrix:
     values: np.ndarray  # (inputs, rows); NaN is a blank
-    documents: dict[int, Documents]  # by input
+    documents: dict[int, Any]  # by input: its Documents or Originals
 
     def __len__(self) -> int:
         return self.values.shape[1]
@@ -69,23 +77,21 @@ class MatrixEncoder:
     def of_column(self, name: str) -> list[int]:
         return [index for index, item in enumerate(self.inputs) if item.column == name]
 
-    def with_levels_of(self, frame: DataFrame) -> MatrixEncoder:
-        """A coder that also knows the frame's levels. Known levels keep their codes."""
-        inputs = list(self.inputs)
-        for index in self.of_kind("category"):
-            item = inputs[index]
-            new = sorted(set(frame[item.column].dropna()) - set(item.levels))
-            inputs[index] = replace(item, levels=(*item.levels, *new))
-        return MatrixEncoder(inputs)
-
     def encode(self, frame: DataFrame) -> Matrix:
         values = np.empty((len(self.inputs), len(frame)), dtype=np.float32)
-        documents = {}
+        documents: dict[int, Any] = {}
         for index, item in enumerate(self.inputs):
             cells = frame[item.column]
             if item.kind == "number":
                 numbers = (as_numbers(cells, item.part) - item.offset) / item.unit
-                values[index] = np.where(np.isfinite(numbers), numbers.clip(-_LARGEST, _LARGEST), np.nan)
+                values[index] = np.where(
+                    np.isfinite(numbers),
+                    numbers.clip(max(item.low, -_LARGEST), min(item.high, _LARGEST)),
+                    np.nan,
+                )
+                continue
+            if item.kind == "original":
+                values[index], documents[index] = Originals.of(cells)
                 continue
             positions, distinct = cells.factorize()  # a blank is at -1, the last position
             if item.kind == "category":

@@ -71,5 +71,10 @@ class Fit:
     predictor: Predictor
     scale: TargetScale
 
+    @property
+    def holds_rows(self) -> bool:
+        parts = [*self.recipe.encoders, *self.recipe.transforms, self.predictor]
+        return any(getattr(part, "holds_rows", False) for part in parts)
+
     def predict(self, features: np.ndarray) -> np.ndarray:
         return self.scale.undo(self.predictor.predict(features))

@@ -66,6 +66,11 @@ class Model:
         return f"<foldwise {self.task.kind} model of {self.schema.target.name!r}: {members}>"
 
     @property
+    def holds_rows(self) -> bool:
+        """Whether a member stores training rows, as `svm` and the `neighbours` view do."""
+        return any(fit.holds_rows for member in self.members for fit, _ in member.shares())
+
+    @property
     def classes_(self) -> np.ndarray:
         if self.task.is_regression:
             raise AttributeError("A regression model has no classes_.")

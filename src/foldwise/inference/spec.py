@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from foldwise.core import archive
+from foldwise.core.stored import stored
 
 
-@archive.stored("planned member")
+@stored("planned member")
 @dataclass(frozen=True)
 class MemberSpec:
     family: str
@@ -14,7 +14,7 @@ class MemberSpec:
     weight: float
 
 
-@archive.stored("blueprint")
+@stored("blueprint")
 @dataclass(frozen=True)
 class ModelSpec:
     columns: list[str]

@@ -1,6 +1,6 @@
 """Opening a saved model."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
 from zipfile import BadZipFile
@@ -8,15 +8,17 @@ from zipfile import BadZipFile
 from foldwise.core import archive
 from foldwise.core.errors import FoldwiseError
 from foldwise.inference.model import Model
-from foldwise.inference.predictors.estimator import collecting_estimators
+from foldwise.inference.saved_estimator import collecting_estimators
 
 
-def load(folder: str | PathLike[str] = "models/final", trusted: Iterable[str] = ()) -> Model:
+def load(folder: str | PathLike[str] = "models/final", trusted: Collection[str] = ()) -> Model:
     """Open a saved model. No code in its files is ever run.
 
     A family of your own may hold types beyond skops' safe list. Each must then be named in `trusted`.
     """
     model, needed = _read(Path(folder))
+    if model.task.own_metric and model.task.metric not in trusted:
+        object.__setattr__(model.task.own_metric, "is_trusted", False)
     if missing := sorted(set(needed) - set(trusted)):
         raise FoldwiseError(
             f"{folder} holds types that are not on skops' safe list: {', '.join(missing)}. If you trust "

@@ -37,7 +37,7 @@ def _describe(error: ValidationError) -> Iterator[str]:
         first = details[0]
         if first["type"] == "missing":
             yield f"{name} is missing."
-        elif all(detail["type"] == "literal_error" for detail in details):
+        elif all(detail["type"] in ("literal_error", "string_pattern_mismatch") for detail in details):
             options = re.findall(r"'(\w+)'", first["ctx"]["expected"])
             yield f"{name} cannot be {first['input']!r}. {suggest(first['input'], options)}"
         else:

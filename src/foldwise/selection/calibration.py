@@ -30,9 +30,17 @@ def fit_calibrator(
 
 
 def choose_calibration(
-    task: Task, y: np.ndarray, p: np.ndarray, weight: np.ndarray | None, fold_ids: np.ndarray
+    task: Task,
+    y: np.ndarray,
+    p: np.ndarray,
+    weight: np.ndarray | None,
+    fold_ids: np.ndarray,
+    is_ordered: bool = False,
 ) -> tuple[CalibrationMethod, dict[CalibrationMethod, float]]:
-    """The simplest method that no richer one clearly beats, and each method's cross-fitted log loss."""
+    """The simplest method that no richer one clearly beats, and each method's cross-fitted log loss.
+
+    If the folds are in time order, each is calibrated on those before it.
+    """
     rows = _usable_rows(task, weight, len(y))
     lines, hits, weight = _prepare(task, y, p, weight, rows)
     part = np.unique(fold_ids[rows], return_inverse=True)[1] % _CROSS_FITS
@@ -41,7 +49,7 @@ def choose_calibration(
     losses: dict[CalibrationMethod, np.ndarray] = {"none": _row_losses(lines, hits)}
     chosen: CalibrationMethod = "none"
     for method, evidence in _EVIDENCE.items():
-        losses[method] = _cross_fitted_losses(method, task, lines, hits, weight, part)
+        losses[method] = _cross_fitted_losses(method, task, lines, hits, weight, part, is_ordered)
         gains = losses[chosen] - losses[method]
         noise = np.sqrt(np.square(weight * (gains - weighted_mean(gains, weight))).sum())
         if (weight * gains).sum() > evidence * noise:
@@ -56,11 +64,12 @@ def _cross_fitted_losses(
     hits: np.ndarray,
     weight: np.ndarray,
     part: np.ndarray,
+    is_ordered: bool,
 ) -> np.ndarray:
     losses = np.empty(len(weight))
     for number in np.unique(part):
-        held = part == number
-        fitted = _fit(method, task, lines.compress(~held, 1), hits.compress(~held, 1), weight[~held])
+        held, known = part == number, part < number if is_ordered else part != number
+        fitted = _fit(method, task, lines.compress(known, 1), hits.compress(known, 1), weight[known])
         losses[held] = _row_losses(fitted.map_lines(lines.compress(held, 1)), hits.compress(held, 1))
     return losses
 

@@ -2,6 +2,7 @@
 
 The choices are made once on all out-of-fold rows, for the model. For the `cv` scores they are made again
 without each block of rows, and applied to that block: no row helps to choose what scores it.
+With time order, only earlier rows choose for a block.
 """
 
 from dataclasses import dataclass
@@ -13,11 +14,12 @@ from foldwise.core.archive import stored
 from foldwise.core.params import ModelParams
 from foldwise.core.seeds import generator
 from foldwise.core.task import CalibrationMethod
-from foldwise.features.rows import TrainingSet, pick
+from foldwise.features.rows import Rows, TrainingSet, pick
 from foldwise.inference.member import Member
 from foldwise.inference.model import Postprocessor
 from foldwise.selection import ensemble
 from foldwise.selection.calibration import choose_calibration, fit_calibrator
+from foldwise.selection.domain import target_domain
 from foldwise.selection.threshold import choose_threshold
 from foldwise.tuning.trial import Trial
 
@@ -65,7 +67,10 @@ class Selector:
         """Given `weights`, the trials are not selected among."""
         self.rows, first = np.unique(training.scored, return_index=True)
         self.folds = np.repeat(np.arange(len(training.folds)), [len(f.valid) for f in training.folds])[first]
-        self.blocks = self.folds % _MOST_BLOCKS
+        self._training, self._is_ordered = training, training.rows.times is not None
+        count = len(training.folds)
+        is_cut = self._is_ordered and count > _MOST_BLOCKS
+        self.blocks = self.folds * _MOST_BLOCKS // count if is_cut else self.folds % _MOST_BLOCKS
         self.y, self.weight = training.rows.y[self.rows], pick(training.rows.weight, self.rows)
         self._task, self._trials, self._params, self._fixed = training.rows.task, trials, params, weights
         by_row = np.argsort(training.scored, kind="stable").reshape(len(self.rows), -1)
@@ -74,17 +79,23 @@ class Selector:
     def final(self) -> tuple[Choice, Postprocessor, dict[CalibrationMethod, float]]:
         every = np.arange(len(self.rows))
         choice = self._choose(every, [trial.chosen for trial in self._trials])
-        method, losses = self._params.calibration, dict[CalibrationMethod, float]()
-        if not self._task.is_regression:
-            best, losses = choose_calibration(self._task, self.y, choice.blended(), self.weight, self.blocks)
-            method = best if method == "auto" else method
-        return choice, self._finish(choice, every, "none" if method == "auto" else method), losses
+        method, losses = self._calibration(choice, every)
+        return choice, self._postprocessor(choice, every, method, self._training.rows), losses
 
     def without(self, block: int, method: CalibrationMethod) -> tuple[Choice, Postprocessor]:
-        others = np.flatnonzero(self.blocks != block)
-        rows = others if len(others) else np.arange(len(self.rows))
-        choice = self._choose(rows)
-        return choice, self._finish(choice, rows, method)
+        if not self._is_ordered:
+            others = np.flatnonzero(self.blocks != block)
+            rows = others if len(others) else np.arange(len(self.rows))
+            choice = self._choose(rows)
+            return choice, self._postprocessor(choice, rows, method, self._training.rows)
+        past = self._training.folds[self.folds[self.blocks == block].min()].train
+        rows, known = np.flatnonzero(np.isin(self.rows, past)), self._training.rows.take(past)
+        if len(rows):
+            choice = self._choose(rows)
+            return choice, self._postprocessor(choice, rows, self._calibration(choice, rows)[0], known)
+        # Nothing was scored before the first block. No outcome is known, so its threshold is not tuned.
+        choice, held = self._first_trials(), np.flatnonzero(self.blocks == block)
+        return choice, self._postprocessor(choice, held, "none", known, np.zeros(len(held)))
 
     def validation(
         self,
@@ -108,7 +119,7 @@ class Selector:
                 best[held] = choice.predictions[np.where(names == name, choice.losses, np.inf).argmin()][held]
         scores = metrics.scores(task, self.y, prediction, self.weight)
         for name in scores:
-            if metrics.METRICS[name].kind == "label":  # each block has its own threshold
+            if metrics.describe(name, task).kind == "label":  # each block has its own threshold
                 scores[name] = metrics.score(name, task, self.y, np.eye(task.width)[decided], self.weight)
         return Validation(
             self.rows, self.folds, uncalibrated, prediction, None if task.is_regression else decided, scores,
@@ -135,10 +146,36 @@ class Selector:
             weights = (np.arange(len(losses)) == np.argmin(losses)).astype(float)
         return Choice(predictions, np.array(losses), weights)
 
-    def _finish(self, choice: Choice, rows: np.ndarray, method: CalibrationMethod) -> Postprocessor:
+    def _first_trials(self) -> Choice:
+        """An even blend of each family's first trial, for when there are no rows to choose on."""
+        firsts = np.unique([trial.family for trial in self._trials], return_index=True)[1]
+        weights = np.isin(np.arange(len(self._trials)), firsts if self._params.ensemble else 0).astype(float)
+        predictions = [stacked[len(stacked) // 2] for stacked in self._predictions]
+        weights = weights / weights.sum() if self._fixed is None else np.array(self._fixed)
+        return Choice(predictions, np.arange(len(self._trials)), weights)
+
+    def _calibration(
+        self, choice: Choice, rows: np.ndarray
+    ) -> tuple[CalibrationMethod, dict[CalibrationMethod, float]]:
         if self._task.is_regression:
-            return Postprocessor(clip=self._params.clip)
-        y, blended, weight = self.y[rows], choice.blended(rows), pick(self.weight, rows)
+            return "none", {}
+        y, weight, blocks = self.y[rows], pick(self.weight, rows), self.blocks[rows]
+        best, losses = choose_calibration(
+            self._task, y, choice.blended(rows), weight, blocks, self._is_ordered
+        )
+        return best if self._params.calibration == "auto" else self._params.calibration, losses
+
+    def _postprocessor(
+        self,
+        choice: Choice,
+        rows: np.ndarray,
+        method: CalibrationMethod,
+        known: Rows,
+        y: np.ndarray | None = None,
+    ) -> Postprocessor:
+        if self._task.is_regression:
+            return Postprocessor(clip=target_domain(known, self._params.clip))
+        y, blended, weight = self.y[rows] if y is None else y, choice.blended(rows), pick(self.weight, rows)
         calibrator = fit_calibrator(method, self._task, y, blended, weight)
         return Postprocessor(
             calibrator, choose_threshold(self._task, y, calibrator.apply(blended), weight, self._params)

@@ -28,14 +28,20 @@ def stage_params() -> tuple[Params, ModelSpec | None]:
 
 def make_stamps() -> dict[str, dict[str, Any]]:
     params, reused = stage_params()
-    stamps = {stage: _stamp(stage, params) for stage in _STAGES}
+    metric = [params.search.metric] * ("." in params.search.metric)
+    own = [*metric, *(block.transformer for block in params.features.custom.values())]
+    stamps = {stage: _stamp(stage, params, *own * (stage != "ingest")) for stage in _STAGES}
     stamps["ingest"]["test rows"] = params.data.test_path and hash_files(Path(params.data.test_path))
     has_champion = (paths.champion() / archive.MANIFEST).is_file()
     stamps["split"]["champion"] = archive.saved_digest(paths.champion()) if has_champion else None
     stamps["train"]["reused"] = reused and asdict(reused)
     for name, block in params.families.items():
         stamp = _stamp(
-            "tune", params, f"foldwise.families.{'estimator' if block.estimator else name}", block.estimator
+            "tune",
+            params,
+            f"foldwise.families.{'estimator' if block.estimator else name}",
+            block.estimator,
+            *own,
         )
         members = reused and [member.settings for member in reused.members if member.family == name]
         stamps[f"tune-{name}"] = stamp | {"family": block.model_dump(), "reused": members}

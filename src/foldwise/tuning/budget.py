@@ -54,6 +54,7 @@ class Budget:
             rows=min(typical, settings.get("max_rows") or typical),
             features=estimate_width(settings["features"], rows),
             outputs=task.width if task.kind == "multiclass" else 1,
+            is_regression=task.is_regression,
         )
 
     def afford(self, settings: Hyperparameters, written: list[str]) -> Hyperparameters:

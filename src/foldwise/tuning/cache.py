@@ -1,48 +1,22 @@
 """The training rows of one worker, with each fold's features made once and shared by its trials."""
 
-import threading
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from foldwise.core.params import FeatureParams
-from foldwise.families.base import Job
+from foldwise.families.base import Job, Memo
 from foldwise.features.rows import TrainingSet
 from foldwise.features.views import VIEWS
 from foldwise.inference.member import Hyperparameters
 from foldwise.inference.recipe import Recipe
 from foldwise.inference.target import TargetScale
+from foldwise.splitting.folds import inner_folds
 from foldwise.tuning.target import fit_scale, training_loss
 
 SEARCH_KEYS = ("features", "target", "max_rows", "rounds", "early_stopping")
 _MOST_BYTES = 800_000_000
-
-
-class Memo:
-    """Makes each value once, while other threads that want it wait."""
-
-    def __init__(self) -> None:
-        self.values: dict[Hashable, Any] = {}
-        self._locks: dict[Hashable, threading.Lock] = {}
-
-    def get(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        with self._locks.setdefault(key, threading.Lock()):
-            value = self.values.pop(key, None)
-            self.values[key] = value = make() if value is None else value  # the latest used comes last
-            return value
-
-
-@dataclass(frozen=True)
-class Prepared:
-    recipe: Recipe
-    train: np.ndarray
-    y: np.ndarray
-    weight: np.ndarray | None
-    valid: np.ndarray
-    monotone: tuple[int, ...]
-    shared: Memo = field(default_factory=Memo)
 
 
 class FoldCache:
@@ -53,21 +27,22 @@ class FoldCache:
 
     def job(self, settings: Hyperparameters, fold: int | None, seed: int) -> tuple[Job, Recipe, TargetScale]:
         """One fit on a fold's training rows or, with no fold, on all of them."""
-        data = self.prepared(settings, fold)
-        task, target = self.training.rows.task, settings.get("target", "plain")
-        scale = fit_scale(task, data.y, target)
+        recipe, job = self.prepared(settings, fold)
+        target = settings.get("target", "plain")
+        scale, loss = fit_scale(job.task, job.y, target), training_loss(job.task, target)
         own = {name: value for name, value in settings.items() if name not in SEARCH_KEYS}
-        job = Job(
-            task, data.train, scale.apply(data.y), data.weight, data.valid, training_loss(task, target),
-            data.monotone, own, seed, data.shared.get, target,
-        )  # fmt: skip
-        return job, data.recipe, scale
+        return (
+            replace(job, y=scale.apply(job.y), settings=own, loss=loss, seed=seed, target=target),
+            recipe,
+            scale,
+        )
 
-    def prepared(self, settings: Hyperparameters, fold: int | None) -> Prepared:
+    def prepared(self, settings: Hyperparameters, fold: int | None) -> tuple[Recipe, Job]:
+        """What all trials on this view and fold have in common."""
         key = (settings["features"], fold, settings.get("max_rows"))
-        return self._prepared.get(key, lambda: self._prepare(*key))
+        return self._prepared(key, lambda: self._prepare(*key))
 
-    def _prepare(self, view: str, fold: int | None, max_rows: int | None) -> Prepared:
+    def _prepare(self, view: str, fold: int | None, max_rows: int | None) -> tuple[Recipe, Job]:
         self._make_room()
         every = self.training.rows
         if fold is None:
@@ -84,12 +59,20 @@ class FoldCache:
         )
         monotone = tuple(signs.tolist()) if signs.any() else ()
         train = np.ascontiguousarray(draft.features, dtype=np.float32).T
-        return Prepared(recipe, train, rows.y, rows.weight, recipe.apply(valid), monotone)
+        return recipe, Job(
+            task=rows.task,
+            train=train,
+            y=rows.y,
+            weight=rows.weight,
+            valid=recipe.apply(valid),
+            monotone=monotone,
+            inner_folds=partial(inner_folds, rows.groups, rows.times, rows.gap, rows.seed),
+        )
 
     def _make_room(self) -> None:
         """On a large table, forget the features used longest ago. Making them again gives the same ones."""
         held = 0
-        for key, data in reversed(list(self._prepared.values.items())):
-            held += data.train.nbytes + data.valid.nbytes
+        for key, (_, job) in reversed(list(self._prepared.values.items())):
+            held += job.train.nbytes + job.valid.nbytes
             if held > _MOST_BYTES:
                 self._prepared.values.pop(key, None)

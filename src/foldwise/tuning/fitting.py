@@ -130,7 +130,8 @@ def _pooled_losses(
     pooled = np.concatenate(predictions)
     pooled = fit_correction(task, request.settings.get("target", "plain"), y, pooled, weight).apply(pooled)
     smooth = metrics.smooth_loss(task, y, pooled, weight)
-    loss = smooth if metrics.METRICS[task.metric].kind == "smooth" else metrics.loss(task, y, pooled, weight)
+    is_smooth = metrics.describe(task.metric, task).kind == "smooth"
+    loss = smooth if is_smooth else metrics.loss(task, y, pooled, weight)
     return (loss if np.isfinite(loss) else smooth), smooth
 
 

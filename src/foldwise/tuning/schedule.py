@@ -11,6 +11,7 @@ from foldwise.families.base import Family
 from foldwise.families.registry import find_family
 from foldwise.features.rows import TrainingSet
 from foldwise.features.views import BENT_VIEWS
+from foldwise.inference.member import Hyperparameters
 from foldwise.inference.spec import ModelSpec
 from foldwise.tuning.budget import Budget
 from foldwise.tuning.fitting import FitRequest
@@ -60,13 +61,23 @@ def make_schedule(name: str, params: Params, training: TrainingSet, reused: Mode
     family = find_family(name, block.estimator)
     budget = Budget(family, training, params.search.effort)
     if reused is not None:
+        keeps_rows = params.model.keep_rows or "neighbours" in np.atleast_1d(block.space.get("features", ""))
         trials = [member.settings for member in reused.members if member.family == name]
+        trials = trials if keeps_rows else [_without_rows(settings, family) for settings in trials]
         every_key = [key for settings in trials for key in settings] + ["max_rows"]
         return Schedule(name, block.estimator, {}, every_key, Listed(trials), budget, len(trials))
     written = _narrowed(budget, params) | block.space
     strategy = make_strategy(name, params, family, written)
     count = int(strategy.size) if strategy.is_exhaustive else block.trials
     return Schedule(name, block.estimator, written, list(block.space), strategy, budget, count)
+
+
+def _without_rows(settings: Hyperparameters, family: Family) -> Hyperparameters:
+    """A reused member may have stored rows. On other features, it must choose its rounds again."""
+    if settings["features"] != "neighbours":
+        return settings
+    stopping = {key: family.space[key] for key in ("rounds", "early_stopping") if key in family.space}
+    return settings | stopping | {"features": "engineered"}
 
 
 def make_strategy(name: str, params: Params, family: Family, written: dict[str, Any]) -> Strategy:
@@ -107,7 +118,8 @@ def _narrowed(budget: Budget, params: Params) -> dict[str, Any]:
     narrowed, training = {"features": "plain"} | budget.family.space, budget.training
     unfit = set(BENT_VIEWS if params.features.polynomial.degree == 1 else ())
     # A training row's neighbours would come from its own future, and a group's rows are not all alike.
-    if training.rows.times is not None or training.has_group_column or not budget.affords_neighbours:
+    is_independent = training.rows.times is None and not training.has_group_column
+    if not (params.model.keep_rows and is_independent and budget.affords_neighbours):
         unfit.add("neighbours")
     if isinstance(narrowed["features"], list):
         narrowed["features"] = [view for view in narrowed["features"] if view not in unfit]

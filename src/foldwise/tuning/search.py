@@ -47,6 +47,8 @@ class Searcher:
         folds = list(range(len(self._training.folds)))
         pilots = math.ceil(0.4 * sum(fold.repeat == 0 for fold in self._training.folds))
         self._rest_folds, self._pilot_folds = folds[:-pilots], folds[-pilots:]
+        self._task = self._training.rows.task
+        self._perfect_loss = metrics.perfect_loss(self._task, *self._training.truth(self._pilot_folds))
 
     def run(self, progress: Progress) -> list[tuple[Trial, list[Fit]]]:
         while self._submit_pilots() and self._finishes_in_time(self.entries[len(self._judged)].pilot):
@@ -109,8 +111,7 @@ class Searcher:
         earlier = [trial.pilot_loss for trial in self._judged if trial.pilot_loss is not None]
         if self._schedule.strategy.is_exhaustive or not earlier:
             return True
-        metric = metrics.METRICS[self._training.rows.task.metric]
-        perfect = -1 if metric.higher_is_better else 0
+        metric, perfect = metrics.describe(self._task.metric, self._task), self._perfect_loss
         rows = sum(len(self._training.folds[fold].valid) for fold in self._pilot_folds)
         family = self._schedule.budget.family
         margin = family.start_margin if number <= len(family.starts) else _DRAW_MARGIN
@@ -133,7 +134,7 @@ class Searcher:
         for result in results:
             if isinstance(result, Failure):
                 return replace(trial, status="failed", error=result.message), []
-        task, (y, weight) = self._training.rows.task, self._training.truth()
+        task, (y, weight) = self._task, self._training.truth()
         raw = np.concatenate([result.predictions for result in results], axis=1)
         corrections = [fit_correction(task, trial.settings.get("target", "plain"), y, p, weight) for p in raw]
         predictions = np.stack([correction.apply(p) for correction, p in zip(corrections, raw, strict=True)])

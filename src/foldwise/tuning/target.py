@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foldwise.core.privacy import extremes
 from foldwise.core.task import Task
 from foldwise.families.base import Loss
 from foldwise.inference.target import Correction, TargetScale
@@ -41,7 +42,7 @@ def fit_scale(task: Task, y: np.ndarray, target: str) -> TargetScale:
         return TargetScale(float(y.mean()), float(y.std()) or 1.0)
     shift = 0.0 if y.min() > 0 else float(y.mean()) / 10 or 1.0
     logs = np.log(y + shift)
-    return TargetScale(float(logs.mean()), float(logs.std()) or 1.0, shift, float(logs.max()) + 1)
+    return TargetScale(float(logs.mean()), float(logs.std()) or 1.0, shift, extremes(logs)[1] + 1)
 
 
 def fit_correction(

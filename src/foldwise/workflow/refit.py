@@ -10,7 +10,9 @@ from foldwise.features.training_set import make_training_set
 from foldwise.inference.model import Model
 from foldwise.schema.table import Table
 from foldwise.schema.target import encode_target
+from foldwise.selection.domain import target_domain
 from foldwise.selection.refitting import refit
+from foldwise.selection.sharing import shareable_schema
 from foldwise.splitting.plan import Plan
 
 
@@ -21,8 +23,12 @@ def refit_on_every_row(table: Table, plan: Plan, model: Model, params: Params, c
     if not len(others):
         return model
     plan = replace(plan, train=np.concatenate([plan.train, others]))
-    encoder = model.encoder.with_levels_of(table.frame.iloc[others])
     console.say(
         f"Refitting on all {len(plan.train):,} rows. The scores describe the model before this refit."
     )
-    return refit(model, make_training_set(table, plan, model.task, params, encoder), params)
+    training = make_training_set(table, plan, model.task, params, model.encoder)
+    schema = shareable_schema(table.schema, table.frame.iloc[plan.train])
+    postprocessor = model.postprocessor
+    if model.task.is_regression:
+        postprocessor = replace(postprocessor, clip=target_domain(training.rows, params.model.clip))
+    return refit(replace(model, schema=schema, postprocessor=postprocessor), training, params)

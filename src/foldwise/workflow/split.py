@@ -13,10 +13,11 @@ from foldwise.features.training_set import make_training_set
 from foldwise.schema.columns import Schema
 from foldwise.schema.existing_score import check_existing_score
 from foldwise.schema.table import Table
-from foldwise.schema.target import encode_target, make_task
+from foldwise.schema.target import encode_target
 from foldwise.selection.threshold import check_decision_params
 from foldwise.splitting.plan import Plan
 from foldwise.splitting.planning import make_plan
+from foldwise.workflow.task import make_task
 
 
 class Split(NamedTuple):
@@ -30,7 +31,9 @@ def split(table: Table, params: Params, console: Console, champion: Schema | Non
     table = plan.applied_to(table)
     frame, schema, search = table.frame.iloc[plan.train], table.schema, params.search
     y = encode_target(frame, schema)
-    task = make_task(schema.task, schema.classes, y, params.data.positive, search.metric, search.quantile)
+    task = make_task(
+        schema.task, schema.classes, y, params.data.positive, search.metric, search.quantile, params.model.top
+    )
     _check_later_params(params, table, task)
     findings = run_checks(table, plan, params, champion)
     for finding in findings:

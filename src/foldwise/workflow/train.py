@@ -18,6 +18,7 @@ from foldwise.schema.columns import Schema
 from foldwise.schema.table import Table
 from foldwise.selection.refitting import join_whole_fits, refit
 from foldwise.selection.selector import Selector, Validation
+from foldwise.selection.sharing import shareable_schema
 from foldwise.selection.uncertainty import fit_uncertainty
 from foldwise.splitting.plan import Plan
 from foldwise.tuning.trial import Search, Trial
@@ -56,7 +57,7 @@ def train(
         )  # fmt: skip
         validation = replace(validation, spread=spread)
     model = Model(
-        schema, rows.task, rows.encoder, members, postprocessor, uncertainty,
+        shareable_schema(schema, frame), rows.task, rows.encoder, members, postprocessor, uncertainty,
         profile=profile_columns(frame, schema.features, postprocessor.apply(choice.blended()), plan.time),
         spec=_spec(schema, members, params),
         seen=np.sort(fingerprints(rows.matrix)),
@@ -93,4 +94,8 @@ def _spec(schema: Schema, members: list[Member], params: Params) -> ModelSpec:
         )
         for member in members
     ]
-    return ModelSpec([column.name for column in schema.features], params.features.model_dump(), planned)
+    return ModelSpec(
+        [column.name for column in schema.features if column.name not in params.features.derived],
+        params.features.model_dump(),
+        planned,
+    )

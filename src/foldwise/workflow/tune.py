@@ -8,6 +8,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import ComputeParams, Params
 from foldwise.core.progress import Console
 from foldwise.core.seeds import generator
+from foldwise.core.task import Task
 from foldwise.core.wording import counted
 from foldwise.features.rows import TrainingSet, pick
 from foldwise.inference.member import Fit
@@ -55,7 +56,7 @@ def tune(
     best = Search(name, trials).best
     curve = _training_curve(best, fits[best.number][-1], cache)
     kept = sum(searcher.entries[trial.number].pilot in store.reused for trial in trials) if store else 0
-    console.say(_summary(trials, kept, best, training.rows.task.metric, seconds))
+    console.say(_summary(trials, kept, best, training.rows.task, seconds))
     if searcher.timed_out:
         console.say(f"{name} stopped at search.max_seconds, so this run is not reproducible.")
     starts = 1 + len(schedule.budget.family.starts)
@@ -64,7 +65,7 @@ def tune(
 
 def _training_curve(trial: Trial, fit: Fit, cache: FoldCache) -> Curve:
     """The last fold's fit, on a sample of its training features. Those never saw their own row's target."""
-    data = cache.prepared(trial.settings, len(cache.training.folds) - 1)
+    _, data = cache.prepared(trial.settings, len(cache.training.folds) - 1)
     rows = generator("training curve").permutation(len(data.y))[:_CURVE_ROWS]
     features, y, weight = data.train[rows], data.y[rows], pick(data.weight, rows)
     steps = [rounds for rounds in trial.curve.rounds if rounds <= trial.rounds]
@@ -72,13 +73,13 @@ def _training_curve(trial: Trial, fit: Fit, cache: FoldCache) -> Curve:
     return Curve(steps, [metrics.loss(cache.training.rows.task, y, p, weight) for p in predictions])
 
 
-def _summary(trials: list[Trial], kept: int, best: Trial, metric: str, seconds: float) -> str:
+def _summary(trials: list[Trial], kept: int, best: Trial, task: Task, seconds: float) -> str:
     statuses = Counter(trial.status for trial in trials)
     counts = {"reused": kept, "raced out": statuses["raced_out"], "failed": statuses["failed"]}
     details = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
-    score = -(best.loss or 0) if metrics.METRICS[metric].higher_is_better else best.loss
+    score = -(best.loss or 0) if metrics.describe(task.metric, task).higher_is_better else best.loss
     number = counted(len(trials), "trial") + (f" ({details})" if details else "")
-    return f"{best.family}: {number} in {seconds:.1f} s, best {metric} {score:.5g}"
+    return f"{best.family}: {number} in {seconds:.1f} s, best {task.metric} {score:.5g}"
 
 
 def open_executor(cache: FoldCache, compute: ComputeParams) -> Executor:

@@ -1,37 +1,23 @@
-"""A scikit-learn estimator, kept in skops' format. It is opened only when it first predicts."""
+"""The user's own scikit-learn estimator, as a predictor."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from foldwise.core.archive import stored
-from foldwise.core.errors import FoldwiseError
 from foldwise.inference.links import inverse_link
-
-_collected: ContextVar[list[EstimatorPredictor] | None] = ContextVar("collected", default=None)
+from foldwise.inference.saved_estimator import SavedEstimator
 
 
 @stored("estimator predictor")
 @dataclass(frozen=True)
-class EstimatorPredictor:
-    saved: np.ndarray  # the bytes of a skops file
+class EstimatorPredictor(SavedEstimator):
     method: str  # predict_proba, decision_function or predict
     classes: int  # 0 in regression
-
-    def __post_init__(self) -> None:
-        if (collected := _collected.get()) is not None:
-            collected.append(self)
-
-    def __reduce__(self) -> Any:
-        return EstimatorPredictor, (self.saved, self.method, self.classes)  # without the opened estimator
+    holds_rows: bool = False
 
     def predict(self, features: np.ndarray) -> np.ndarray:
-        estimator, matrix = self._estimator, features.astype(np.float64, order="C")
+        estimator, matrix = self.estimator, features.astype(np.float64, order="C")
         if not self.classes:
             return np.asarray(estimator.predict(matrix), dtype=np.float64).reshape(-1, 1)
         if self.method == "predict_proba":
@@ -44,30 +30,3 @@ class EstimatorPredictor:
         probabilities = np.zeros((len(matrix), self.classes))
         probabilities[:, estimator.classes_] = known
         return probabilities
-
-    def unlisted_types(self) -> list[str]:
-        """The types that it holds beyond skops' safe list. Finding them imports and builds none of them."""
-        from skops.io import get_untrusted_types
-
-        return get_untrusted_types(data=self.saved.tobytes())
-
-    @cached_property
-    def _estimator(self) -> Any:
-        """Either this project fitted it, or `model.storage.load` has had its types trusted."""
-        from skops.io import loads
-
-        try:
-            return loads(self.saved.tobytes(), trusted=self.unlisted_types())
-        except ImportError as error:
-            raise FoldwiseError(f"The model needs the module {error.name}. Install it here.") from error
-
-
-@contextmanager
-def collecting_estimators() -> Iterator[list[EstimatorPredictor]]:
-    """Collect every estimator that is read meanwhile, wherever a file has put it."""
-    collected: list[EstimatorPredictor] = []
-    token = _collected.set(collected)
-    try:
-        yield collected
-    finally:
-        _collected.reset(token)

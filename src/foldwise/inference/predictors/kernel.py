@@ -23,6 +23,7 @@ class KernelPredictor:
     centres: np.ndarray  # (centres, features)
     gamma: float
     linear: LinearPredictor
+    holds_rows = True
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         chunks = np.split(features, range(_CHUNK, len(features), _CHUNK))

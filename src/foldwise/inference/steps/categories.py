@@ -19,8 +19,7 @@ class OneHot:
 
     def names(self, inputs: list[Input]) -> list[str]:
         return [
-            f"{inputs[index].name} "
-            + ("is blank" if np.isnan(code) else f"= {inputs[index].levels[int(code)]}")
+            f"{inputs[index].name} " + ("is blank" if np.isnan(code) else f"= {inputs[index].label(code)}")
             for index, code in zip(self.inputs, self.codes, strict=True)
         ]
 
@@ -38,7 +37,8 @@ class Lookup:
     def apply(self, matrix: Matrix) -> np.ndarray:
         keys = level_keys(matrix, self.inputs)
         at = self.keys.searchsorted(keys)
-        at[self.keys.take(at, mode="clip") != keys] = len(self.keys)
+        if len(self.keys):
+            at[self.keys.take(at, mode="clip") != keys] = len(self.keys)
         return self.table.take(at, axis=1)
 
     def names(self, inputs: list[Input]) -> list[str]:

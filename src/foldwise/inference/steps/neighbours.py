@@ -63,6 +63,7 @@ class Neighbours:
     cuts: np.ndarray
     cells: list[Cell]
     statistics: list[str]
+    holds_rows = True
 
     def apply(self, features: np.ndarray) -> np.ndarray:
         points = self.placement.apply(features)

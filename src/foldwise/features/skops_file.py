@@ -38,6 +38,24 @@ def dump(estimator: Any) -> bytes:
     return result.getvalue()
 
 
+def holds_rows(saved: bytes, rows: int, features: np.ndarray | None = None) -> bool:
+    """Whether a saved array has a line for each training row or, as support vectors do, starts with one."""
+    with ZipFile(BytesIO(saved)) as archive:
+        arrays = (
+            np.load(BytesIO(archive.read(name))) for name in archive.namelist() if name.endswith(".npy")
+        )
+        return any(
+            len(array) == rows
+            or (
+                features is not None
+                and array.shape[1] == features.shape[1]
+                and (features == array[0]).all(axis=1).any()
+            )
+            for array in arrays
+            if array.ndim == 2 and array.size
+        )
+
+
 def _with_zero_padding(content: bytes) -> bytes:
     """The gaps between a record's fields, as in a tree's nodes, hold whatever was in memory."""
     array = np.load(BytesIO(content))
