@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from foldwise.tracking.location import Location
-from foldwise.tracking.store import runs_page
+from foldwise.tracking.views import runs_page
 from tests.commands.running import foldwise
 from tests.projects import Project, make_frame
 from tests.tracking.stores import Store, free_port, serving

@@ -17,8 +17,12 @@ URI = "models:/foldwise@current"
 def raw_rows(rows, seed):
     frame, rng = make_frame(rows=rows, seed=seed), np.random.default_rng(seed)
     days = np.datetime64("2024-01-01") + rng.integers(0, 300, rows)
+    # pandas would read each of the last three wrongly from a CSV.
     return frame.assign(
-        day=days.astype(str), code=np.where(frame.y == "yes", rng.choice(["007", "012"], rows), "012")
+        day=days.astype(str),
+        code=np.where(frame.y == "yes", rng.choice(["007", "012"], rows), "012"),
+        release=np.where(frame.y == "yes", rng.choice(["2.1", "2.10"], rows), "2.10"),
+        region=np.where(frame.a > 0, "NA", "EU"),
     )
 
 
@@ -40,8 +44,13 @@ def test_in_process(case, monkeypatch):
     project, rows, expected = case
     monkeypatch.setenv("MLFLOW_TRACKING_URI", Store.of(project).uri)
     model = mlflow.pyfunc.load_model(URI)
-    for given in (rows, rows.astype({"colour": "category"}), pd.read_csv(project.folder / "new.csv")):
+    for given in (rows, rows.astype({"colour": "category"}), rows.to_dict("list")):
         pd.testing.assert_frame_equal(model.predict(given), expected)
+    signature = model.metadata.signature
+    assert signature.inputs.input_names() == [*rows.columns[1:], "id"]
+    assert [(each.name, each.type.name) for each in signature.outputs] == [
+        ("prediction", "string"), ("probability_no", "double"), ("probability_yes", "double")
+    ]  # fmt: skip
 
 
 def test_served(case):
@@ -63,5 +72,7 @@ def test_served(case):
         check(ask(json={"instances": records}))
         check(ask(json={"inputs": records[0]}), 1)
         check(ask(data=rows.to_csv(index=False), headers={"Content-Type": "text/csv"}))
+        refused = ask(data=rows.assign(a="much").to_csv(index=False), headers={"Content-Type": "text/csv"})
+        assert refused.status_code == 400 and "'a'" in refused.text
         refused = ask(json={"dataframe_records": [{"a": 1}]})
         assert refused.status_code == 400 and "lacks the columns" in refused.text

@@ -1,19 +1,28 @@
 """The `track` stage against the project's own store."""
 
 import hashlib
+import json
 import shutil
+import sqlite3
 import sys
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 
 from foldwise.core import archive
+from foldwise.tracking.location import Location
+from foldwise.tracking.store import connect
+from foldwise.tracking.views import HOLDS_ROWS
 from foldwise.tuning.trial import Trial
+from tests.commands.running import foldwise
 from tests.projects import Project, make_frame
 from tests.tracking.stores import MlflowClient, Store
 
-FAILURE = Trial("linear", 9, {"alpha": -1}, "failed", error="ValueError: alpha is negative")
+FAILURE = Trial("linear", 9, {"alpha": -1}, "failed", error="ValueError: bad row [ada@example.com]")
 
 
 @pytest.fixture(scope="module")
@@ -75,13 +84,70 @@ def test_each_trial_is_a_nested_run(logged):
             {k: row[k[3:]] for k in keys}
         )
     assert trials["linear-9"].info.status == "FAILED"
-    assert FAILURE.error in trials["linear-9"].data.tags["mlflow.note.content"]
+    assert "ValueError" in trials["linear-9"].data.tags["mlflow.note.content"]
     best = logged.search("booster").best
     history = store.client.get_metric_history(trials[best.name].info.run_id, "curve_log_loss")
     assert len(history) > 1
     assert {point.step: point.value for point in history} == dict(
         zip(best.curve.rounds, best.curve.losses, strict=True)
     )
+
+
+def test_a_model_that_holds_rows_is_announced_and_a_dict_may_be_a_setting(logged, tmp_path):
+    weights = [{0: 1, 1: 5}, {0: 1, 1: 1}]
+    own = {
+        "estimator": "sklearn.svm.SVC",
+        "trials": 2,
+        "space": {"class_weight": weights, "probability": True},
+    }
+    changes = {"families": {"own": own}, "model.keep_rows": True}
+    store = Store.of(Project.bare(tmp_path, make_frame(rows=150), changes).run("track"))
+    tags, plain = (each.parents()[0].data.tags for each in (store, Store.of(logged)))
+    assert tags["holds_training_rows"] == "true" and tags["mlflow.note.content"].startswith(HOLDS_ROWS)
+    assert plain["holds_training_rows"] == "false" and HOLDS_ROWS not in plain["mlflow.note.content"]
+    assert '{"0": 1, "1": 5}' in [trial.data.params.get("class_weight") for trial in store.trials()]
+
+
+@pytest.mark.parametrize("what", ["logged model", "version", "registered model", "run"])
+def test_what_was_deleted_in_mlflow_is_logged_again(copy, what, capsys):
+    store = Store.of(copy.run("track", "track"))
+    client, version = store.client, store.client.get_model_version_by_alias("foldwise", "current")
+    {
+        "logged model": lambda: client.delete_logged_model(version.tags["foldwise.model_id"]),
+        "version": lambda: client.delete_model_version("foldwise", version.version),
+        "registered model": lambda: client.delete_registered_model("foldwise"),
+        "run": lambda: client.delete_run(version.run_id),
+    }[what]()
+    copy.run("track", "track")
+    assert "Warning" not in capsys.readouterr().err
+    version = client.get_model_version_by_alias("foldwise", "current")
+    model = client.get_logged_model(version.tags["foldwise.model_id"])
+    assert json.loads(model.tags["mlflow.modelVersions"]) == [
+        {"name": "foldwise", "version": int(version.version)}
+    ]
+    assert [run.info.lifecycle_stage for run in store.parents()].count("active") == 1
+    assert foldwise(copy, "promote") == 0
+
+
+def test_a_new_store_is_closed_before_it_is_renamed(tmp_path, monkeypatch):
+    """Windows cannot rename an open file."""
+    rename, held = Path.replace, []
+
+    def watched(partial, final):
+        held.append([file.path for file in psutil.Process().open_files() if file.path == str(partial)])
+        return rename(partial, final)
+
+    monkeypatch.setattr(Path, "replace", watched)
+    with connect(Location(tmp_path, "foldwise", None), create=True):
+        assert held == [[]]
+
+
+def test_a_move_is_followed_in_every_column_that_holds_a_path(logged, copy):
+    """relocate.py knows MLflow's private tables, so this fails when a release adds such a column."""
+    copy.run("track", "track")
+    with closing(sqlite3.connect(copy.folder / "mlflow.db")) as database:
+        stale = [line for line in database.iterdump() if str(logged.folder) in line]
+    assert stale == []
 
 
 def test_a_rerun_imports_nothing_heavy(logged):

@@ -6,7 +6,8 @@ import sys
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.tracking.location import Location
-from foldwise.tracking.store import connect, open_experiment, runs_page
+from foldwise.tracking.store import connect, open_experiment
+from foldwise.tracking.views import runs_page, save_runs_view
 
 _HOST = "127.0.0.1"
 
@@ -14,7 +15,9 @@ _HOST = "127.0.0.1"
 def run(port: int) -> None:
     location = Location.here()
     with connect(location) as client:
-        page = runs_page(open_experiment(client, location))
+        experiment = open_experiment(client, location)
+        save_runs_view(client, experiment)
+    page = runs_page(experiment)
     if location.is_http:
         print(f"The runs are on your server. Open {str(location).rstrip('/')}/{page}")
         return

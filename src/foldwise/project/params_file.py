@@ -4,7 +4,6 @@ from pathlib import Path
 
 from ruamel.yaml import YAML, YAMLError
 
-from foldwise.core import archive
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import Params
 from foldwise.inference.spec import ModelSpec
@@ -35,6 +34,8 @@ def _sections_of_own_stages(pipeline: Path) -> set[str]:
 def reused_spec(params: Params) -> ModelSpec | None:
     if params.search.reuse is None:
         return None
+    from foldwise.core import archive  # it imports numpy, which most readers of params.yaml can do without
+
     folder = Path(params.search.reuse)
     if not (folder / archive.MANIFEST).is_file():
         folder = paths.project_root() / folder  # `dvc exp run --temp` copies no file that git ignores

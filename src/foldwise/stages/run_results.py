@@ -1,10 +1,12 @@
 """Reading a finished run from the project's files, for `track` to log."""
 
+import hashlib
 import os
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from foldwise.core import archive
 from foldwise.core.errors import listing
 from foldwise.core.files import hash_files, read_json
 from foldwise.core.params import Params
@@ -20,6 +22,10 @@ _SHARED = (paths.REPORT, paths.METRICS, paths.LEADERBOARD, paths.IMPORTANCE, pat
 
 def gather_results(params: Params) -> RunResults:
     files = [*_SHARED, *sorted(paths.CHARTS.glob("*.svg"))]
+    # An older dvc.yaml lists neither, so after a restore from DVC's cache they may be another model's.
+    card = paths.MODEL_CARD.read_text("utf-8") if paths.MODEL_CARD.is_file() else ""
+    if archive.saved_digest(paths.FINAL)[:16] in card:
+        files += filter(Path.is_file, [paths.MODEL_CARD, paths.THRESHOLDS])
     data = Path(params.data.path)
     # DVC leaves a removed family's stamp on disk.
     stages = [stamp.stem for stamp in paths.STAMPS.glob("*.json") if not stamp.stem.startswith("tune-")]
@@ -34,8 +40,16 @@ def gather_results(params: Params) -> RunResults:
         artifacts={f.relative_to(paths.REPORT.parent).as_posix(): f.read_text("utf-8") for f in files},
         step_seconds=timings.recorded(stages, "stages"),
         trial_seconds=timings.recorded(stages, "trials"),
-        tags=_origin(),
+        tags=_origin() | _source_hashes(stages),
     )
+
+
+def _source_hashes(stages: list[str]) -> dict[str, str]:
+    """Of the code that the run used, ours and the user's: one for each family, and one for the rest."""
+    hashes = {stage: read_json(paths.stamp(stage))["code"]["source"] for stage in sorted(stages)}
+    others = "".join(digest for stage, digest in hashes.items() if not stage.startswith("tune-"))
+    families = {f"source.{stage}": digest for stage, digest in hashes.items() if stage.startswith("tune-")}
+    return families | {"source.pipeline": hashlib.sha256(others.encode()).hexdigest()}
 
 
 def _origin() -> dict[str, str]:

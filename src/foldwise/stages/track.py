@@ -21,16 +21,17 @@ _NEXT_STEPS = (
 def run() -> None:
     params = read_params()
     location = Location.of(params.tracking)
+    is_current = Path.cwd().resolve() == location.root  # not a temporary experiment
     if not receipt.is_logged(params, location):
         try:
-            print(_log(params, location))
+            print(_log(params, location, is_current))
         except StoreError as error:
             advice = f"The model is in {paths.FINAL}. The next `dvc repro` tries again."
             print(f"Warning: {error}\n{advice}", file=sys.stderr)
     print(summarise(load_evaluation(), load_findings()), _NEXT_STEPS, sep="\n\n")
 
 
-def _log(params: Params, location: Location) -> str:
+def _log(params: Params, location: Location, is_current: bool) -> str:
     """Return a sentence on what the store now holds."""
     with defaulting(QUIET):
         from filelock import FileLock
@@ -38,7 +39,6 @@ def _log(params: Params, location: Location) -> str:
         from foldwise.stages.run_results import gather_results
         from foldwise.tracking.publish import publish
 
-    is_current = Path.cwd().resolve() == location.root  # not a temporary experiment
     results = gather_results(params)
     with FileLock(paths.state() / "tracking.lock"):  # queued experiments can finish together
         receipt.withdraw()  # so that a kill from here on is cleared up, whatever results come next

@@ -74,6 +74,11 @@ class Location:
         return Path(unquote(self.uri.removeprefix(_SQLITE).partition("?")[0])) if is_sqlite else None
 
     @property
+    def may_exist(self) -> bool:
+        """False for a SQLite store that has not been made yet."""
+        return self.database is None or self.database.is_file()
+
+    @property
     def artifacts(self) -> Path:
         return self.root / ARTIFACTS
 

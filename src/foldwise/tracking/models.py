@@ -9,14 +9,18 @@ from mlflow.entities import LoggedModel, LoggedModelOutput, Run
 
 from foldwise import __version__
 from foldwise.core import archive
+from foldwise.core.files import write_text
 from foldwise.tracking.results import RunResults
+from foldwise.tracking.signature import describe_signature
 
 DIGEST = "foldwise.model"
+_CARD = "model_card.md"
 
 
 def log_model(client: MlflowClient, run: Run, results: RunResults) -> LoggedModel:
     """Each step finds what an interrupted attempt has left, and replaces what has been deleted since."""
-    experiment, tags = run.info.experiment_id, {DIGEST: results.model_digest}
+    experiment = run.info.experiment_id
+    tags = {DIGEST: results.model_digest, "holds_training_rows": str(results.model.holds_rows).lower()}
     found = client.search_logged_models([experiment], f"tags.`{DIGEST}` = '{results.model_digest}'")
     model = found[0] if found else client.create_logged_model(experiment, "model", run.info.run_id, tags)
     if model.status != "READY" or not client.list_logged_model_artifacts(model.model_id):
@@ -36,6 +40,9 @@ def _upload(client: MlflowClient, model: LoggedModel, results: RunResults) -> No
         mlflow.pyfunc.save_model(
             folder, loader_module="foldwise.tracking.pyfunc", data_path=str(saved),
             pip_requirements=[f"foldwise=={__version__}"], mlflow_model=about,
+            signature=describe_signature(results.model),
         )  # fmt: skip
+        if _CARD in results.artifacts:
+            write_text(folder / _CARD, results.artifacts[_CARD])
         client.log_model_artifacts(model.model_id, str(folder))
     client.finalize_logged_model(model.model_id, "READY")

@@ -9,6 +9,7 @@ from foldwise.tracking.registry import Registry
 from foldwise.tracking.results import RunResults
 from foldwise.tracking.runs import RunLog
 from foldwise.tracking.store import connect, open_experiment
+from foldwise.tracking.views import save_runs_view
 
 
 class Published(NamedTuple):
@@ -33,6 +34,7 @@ def publish(results: RunResults, location: Location, writer: str, is_current: bo
         except KeyboardInterrupt:
             log.close_abandoned()
             raise
+        save_runs_view(client, run.info.experiment_id)
         if is_current:
             registry.point(CURRENT, version)
     return Published(run.info.run_id, run.info.run_name, version)

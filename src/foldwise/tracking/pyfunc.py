@@ -1,5 +1,10 @@
-"""How MLflow opens a logged model. Every logged model names this module, so it must keep its name."""
+"""How MLflow opens a logged model. Models logged by 0.1.0 name this module, so it must keep its name."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import StringIO
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,29 +14,47 @@ from mlflow.exceptions import MlflowException
 from foldwise.core.errors import FoldwiseError
 from foldwise.inference.model import Model
 from foldwise.inference.storage import load_trusted
+from foldwise.schema.reading import read_csv_body
+
+_SCORING_SERVER = "mlflow.pyfunc.scoring_server"
 
 
 class ServedModel:
-    """It has no MLflow signature, which would refuse integers, blanks and categories that it can read."""
+    """Raw rows in, and the columns of `foldwise predict` out."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
 
     def predict(self, rows: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        try:
+        with _as_bad_request():
             return self.model.predict_table(_as_frame(rows))
-        except FoldwiseError as error:
-            # The scoring server passes on the message of no other kind of error.
-            raise MlflowException.invalid_parameter_value(str(error)) from error
+
+    def read_csv(self, csv_input: StringIO | str, schema: Any = None) -> pd.DataFrame:
+        """A request's body, or the path that `mlflow models predict` was given."""
+        content = Path(csv_input).read_bytes() if isinstance(csv_input, str) else csv_input.read().encode()
+        with _as_bad_request():
+            rows = read_csv_body(content, self.model.schema).frame
+        return rows.drop(columns=[column.name for column in self.model.schema.columns if column.expression])
 
     def get_raw_model(self) -> Model:
         return self.model
 
 
+@contextmanager
+def _as_bad_request() -> Iterator[None]:
+    """The scoring server passes on the message of no other kind of error."""
+    try:
+        yield
+    except FoldwiseError as error:
+        raise MlflowException.invalid_parameter_value(str(error)) from error
+
+
 def _as_frame(rows: Any) -> pd.DataFrame:
     """Records, one record, or columns by name."""
     if isinstance(rows, pd.DataFrame):
-        return rows
+        # MLflow takes columns that are all lists of text for a single row.
+        is_packed = len(rows) == 1 and rows.size and all(isinstance(cell, list) for cell in rows.iloc[0])
+        return pd.DataFrame(rows.iloc[0].to_dict()) if is_packed else rows
     if not isinstance(rows, dict):
         return pd.DataFrame(rows)
     return pd.DataFrame({name: list(map(_unwrapped, np.atleast_1d(cells))) for name, cells in rows.items()})
@@ -44,4 +67,9 @@ def _unwrapped(cell: Any) -> Any:
 
 def _load_pyfunc(folder: str) -> ServedModel:
     # MLflow runs whatever code a model's folder names, so whoever loads one has chosen to trust it.
-    return ServedModel(load_trusted(folder))
+    served = ServedModel(load_trusted(folder))
+    # MLflow's server guesses a CSV's types with pandas, which turns 007 into 7 and NA into a blank. It has no
+    # hook for another reader. It serves one model, and a logged model pins its MLflow release.
+    if _SCORING_SERVER in sys.modules:
+        sys.modules[_SCORING_SERVER].parse_csv_input = served.read_csv  # type: ignore[attr-defined]
+    return served

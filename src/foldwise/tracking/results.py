@@ -13,6 +13,11 @@ from foldwise.inference.model import Model
 from foldwise.tuning.trial import Search
 
 
+def logged_params(params: Params) -> dict[str, Any]:
+    """`tracking` and `compute` change no result, and their addresses may hold credentials."""
+    return params.model_dump(mode="json", exclude={"tracking", "compute"})
+
+
 @dataclass(frozen=True)
 class DataSource:
     """Which table a run learnt from. It holds none of the rows."""
@@ -36,11 +41,6 @@ class RunResults:
     trial_seconds: Mapping[str, float] = field(default_factory=dict)  # by the trial's name
     tags: Mapping[str, str] = field(default_factory=dict)  # where the run came from, such as a git commit
 
-    @property
-    def logged_params(self) -> dict[str, Any]:
-        """`tracking` and `compute` change no result, and their addresses may hold credentials."""
-        return self.params.model_dump(mode="json", exclude={"tracking", "compute"})
-
     @cached_property
     def model_digest(self) -> str:
         return archive.digest(self.model)
@@ -49,5 +49,5 @@ class RunResults:
     def key(self) -> str:
         """A name for the run. Equal params and results have an equal key, wherever they were made."""
         scores = [[trial["trial"], trial["scores"]] for trial in self.evaluation["trials"]]
-        content = json.dumps([self.logged_params, self.model_digest, self.metrics, scores])
+        content = json.dumps([logged_params(self.params), self.model_digest, self.metrics, scores])
         return hashlib.sha256(content.encode()).hexdigest()[:32]

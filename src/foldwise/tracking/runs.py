@@ -8,10 +8,10 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 
 from foldwise.core.files import write_text
-from foldwise.tracking.records import RunRecord, describe_dataset, describe_run, describe_trials
+from foldwise.tracking import records, views
+from foldwise.tracking.records import DESCRIPTION, PARENT, RESULTS_KEY, RunRecord
 from foldwise.tracking.results import RunResults
 
-RESULTS_KEY, PARENT = "foldwise.results", "mlflow.parentRunId"
 _WRITER = "foldwise.writer"
 _ENDED = ("FINISHED", "FAILED")
 _MOST_RUNS = 50_000
@@ -28,7 +28,7 @@ class RunLog:
 
     def log(self, results: RunResults) -> Run:
         """The run for these results, with its trials and files. It stays RUNNING until `finish`."""
-        record = describe_run(results)
+        record = records.describe_run(results)
         found = self._search(f"tags.`{RESULTS_KEY}` = '{results.key}' and tags.`{_WRITER}` != ''")
         run = found[0] if found else self._create(record, {RESULTS_KEY: results.key})
         if run.info.status not in _ENDED:
@@ -39,7 +39,7 @@ class RunLog:
 
     def log_into(self, host: Run, results: RunResults) -> Run:
         """Log to someone else's run. MLflow never changes a param, so a second fit gets a child of it."""
-        record, tags = describe_run(results), {RESULTS_KEY: results.key}
+        record, tags = records.describe_run(results), {RESULTS_KEY: results.key}
         is_taken = RESULTS_KEY in host.data.tags or host.data.params.keys() & record.params.keys()
         run = self._create(record, tags | {PARENT: host.info.run_id}) if is_taken else host
         self._add_tags(run, record.tags | tags)
@@ -49,19 +49,22 @@ class RunLog:
 
     def finish(self, run: Run, results: RunResults) -> None:
         if run.info.status not in _ENDED:
-            self._end(run, describe_run(results))
+            self._end(run, records.describe_run(results))
 
     def _fill(self, run: Run, record: RunRecord, results: RunResults) -> None:
         self._write(run, record)
-        self._client.log_inputs(run.info.run_id, [describe_dataset(results)])
+        self._client.log_inputs(run.info.run_id, [records.describe_dataset(results)])
         children = self._search(f"tags.`{PARENT}` = '{run.info.run_id}'")
         earlier = {child.data.tags.get("trial"): child for child in children}
-        for trial in describe_trials(results):
+        trials = list(records.describe_trials(results))
+        for trial in trials:
             tags = {PARENT: run.info.run_id, "trial": trial.name}
             child = earlier.get(trial.name) or self._create(trial, tags)
             if child.info.status not in _ENDED:
                 self._write(child, trial)
                 self._end(child, trial)
+        views.save_trials_view(self._client, run, results, trials)
+        self._add_tags(run, {DESCRIPTION: views.introduce(run, results)})
 
     def _create(self, record: RunRecord, tags: dict[str, str]) -> Run:
         """MLflow shows the time from a run's start to its end, so the start is set back by its duration."""
@@ -86,7 +89,7 @@ class RunLog:
 
     def _log_artifacts(self, run: Run, results: RunResults) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            for name, text in results.artifacts.items():
+            for name, text in records.describe_artifacts(results).items():
                 write_text(Path(folder, name), text)
             self._client.log_artifacts(run.info.run_id, folder)
 

@@ -1,6 +1,7 @@
 """Opening the MLflow store."""
 
 import logging
+import os
 import re
 import sqlite3
 from collections.abc import Iterator
@@ -30,7 +31,7 @@ _IN_PROJECT = "foldwise.in_project"
 @contextmanager
 def connect(location: Location, create: bool = False) -> Iterator[MlflowClient]:
     """A client that has had an answer. Whatever fails in the store becomes a StoreError."""
-    if location.database and not (create or location.database.is_file()):
+    if not (create or location.may_exist):
         raise FoldwiseError(f"There is no {location} here. Run `dvc repro`, or set MLFLOW_TRACKING_URI.")
     # Without its credentials, a server's address can appear in no message and no artifact's location.
     uri = str(location) if location.is_http else location.uri
@@ -84,6 +85,8 @@ def _follow_move(client: MlflowClient, location: Location) -> None:
     ours = client.search_experiments(ViewType.ALL, filter_string=f"tags.`{_IN_PROJECT}` = 'true'")
     for old in {each.artifact_location.rpartition("/")[0] + "/" for each in ours} - {_home(location)}:
         assert location.database is not None
+        # MLflow's own default experiment has a plain path. It goes first, as only ours tell of the move.
+        relocate(location.database, f"{Path.from_uri(old)}{os.sep}", _home(location))
         relocate(location.database, old, _home(location))
 
 
@@ -92,25 +95,30 @@ def open_experiment(client: MlflowClient, location: Location) -> str:
     if client.get_experiment_by_name(location.experiment) is None:
         folder = re.sub(r"[^\w-]", "_", location.experiment, flags=re.ASCII)[:100]
         place = _home(location) + folder if location.is_database else None
-        client.create_experiment(location.experiment, place, {_IN_PROJECT: "true"} if place else None)
+        tags = {"mlflow.experimentKind": "custom_model_development"} | (
+            {_IN_PROJECT: "true"} if place else {}
+        )
+        client.create_experiment(location.experiment, place, tags)
     experiment = client.get_experiment_by_name(location.experiment)
     assert experiment is not None
     if experiment.lifecycle_stage != "active":
         raise MlflowException(
             f"the experiment {location.experiment!r} is deleted. Restore it, or change tracking.experiment."
         )
-    # The UI starts on GenAI traces. MLflow 3.19 ignores the kind, so the description links to the runs.
-    tags = {
-        "mlflow.experimentKind": "custom_model_development",
-        "mlflow.note.content": f"[Open the training runs]({runs_page(experiment.experiment_id)})",
-    }
-    for name in tags.keys() - experiment.tags.keys():
-        client.set_experiment_tag(experiment.experiment_id, name, tags[name])
+    _require_logged_models(client, experiment.experiment_id)
     return experiment.experiment_id
 
 
-def runs_page(experiment: str) -> str:
-    return f"#/experiments/{experiment}/runs?workflowType=machine_learning"
+def _require_logged_models(client: MlflowClient, experiment: str) -> None:
+    """An older server would take the run, and then fail on its model."""
+    try:
+        client.search_logged_models([experiment], max_results=1)
+    except MlflowException as error:
+        if error.get_http_status_code() not in (404, 405):
+            raise
+        raise MlflowException(
+            "the server is older than MLflow 3.0, which foldwise needs. Upgrade it."
+        ) from None
 
 
 def _home(location: Location) -> str:
