@@ -1,12 +1,16 @@
 """Each check finds what was planted, and nothing in clean data."""
 
+import inspect
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from foldwise.checks.running import run_checks
+from foldwise.core.modules import import_all
 from foldwise.core.params import Params
-from foldwise.splitting.planning import make_plan
+from foldwise.splitting.probe.choosing import choose_plan
 
 N = 400
 
@@ -28,7 +32,8 @@ def check(read):
         table = read(
             frame, "t.parquet", group=params.split.group_column, time=params.split.time_column, **keys
         )
-        found = run_checks(table, make_plan(table, params.split), params, champion)
+        plan, discoveries = choose_plan(table, params.split)
+        found = run_checks(table, plan, params, champion, discoveries)
         return {finding.check: finding for finding in found}
 
     return check
@@ -84,23 +89,104 @@ def test_test_rows_do_not_reach_the_checks_of_the_target(check, save):
 def test_duplicates_are_counted_with_those_that_straddle(check, save):
     frame = clean()
     message = check(pd.concat([frame, frame[:30]]))["duplicate_rows"].message
-    assert "30 of 430" in message and message.endswith(": 0.")
+    assert "30 of 430" in message and "training rows: 0." in message
     finding = check(frame[:300], test_path=str(save(frame[293:], "test.parquet")))["duplicate_rows"]
     assert finding.severity == "warning" and finding.message.endswith(": 7.")
     assert check(frame[["k", "y"]]) == {}
 
 
+def test_oversampled_rows_are_counted_and_scored(check):
+    frame = clean()
+    frame = pd.concat([frame, *[frame[frame.y == "bad"][:20]] * 24])
+    finding = check(frame)["duplicate_rows"]
+    assert finding.severity == "warning" and "480 of 880" in finding.message
+    random, safe = map(float, re.findall(r"\d\.\d{3}", finding.message))
+    assert random > safe and "split.group" in finding.advice
+    allowed = check(frame, {"group": "none"})["duplicate_rows"]
+    assert allowed.severity == "note" and "480 of 880" in allowed.message
+
+
 @pytest.mark.parametrize(("name", "values"), [("patient_id", int), ("customer", str), ("who", "P{}".format)])
-def test_an_entity_that_repeats_asks_for_a_group(check, name, values):
-    frame = clean().assign(**{name: [values(at % 80) for at in range(N)]})
-    assert check(frame)["repeated_entity"].columns == (name,)
+def test_an_entity_that_flatters_is_named_without_its_values(check, name, values):
+    frame = clean().assign(**{name: [values(7000 + at % 80) for at in range(N)]})
+    assert check(frame) == {}
+    frame["y"] = np.tile(frame.y[:80], 5)
+    finding = check(frame)["repeated_entity"]
+    assert finding.columns == (name,) and f"set split.group to {name!r}" in finding.advice
+    assert not re.search(r"70\d\d", str(finding))
     assert check(frame, {"group": name}) == {}
+    assert "repeated_entity" not in check(frame, {"group": "none"})
+    assert check(frame, fail_on=["repeated_entity"])["repeated_entity"].severity == "error"
 
 
-def test_rows_in_time_order_ask_for_a_time_split(check):
-    for frame in (clean().sort_values("day"), clean().sort_values(["k", "day"], ascending=False)):
-        assert check(frame)["time_order"].columns == ("day",)
-        assert check(frame, {"time": "day"}) == {}
+def test_a_date_is_named_only_if_the_rows_drift(check):
+    frame = clean("regression").sort_values("day")
+    assert check(frame) == {}
+    frame["y"] += 3 * np.sin(frame.day.dt.day_of_year / 15)
+    finding = check(frame)["time_order"]
+    assert finding.columns == ("day",) and "set split.time to 'day'" in finding.advice
+    assert check(frame, {"time": "day"}) == check(frame, {"time": "none"}) == {}
+
+
+def notes(*words):
+    """Filler in random order, with each row's word among it."""
+    rng = np.random.default_rng(0)
+    filler = ["called", "about", "the", "bill", "asked", "for", "help", "with", "router"]
+    return [" ".join(rng.permutation([*rng.choice(filler, 7), *own])) for own in zip(*words, strict=True)]
+
+
+def sometimes(share):
+    return np.random.default_rng(1).random(N) < share
+
+
+@pytest.mark.parametrize(
+    ("task", "leak", "said"),
+    [
+        ("binary", lambda f: notes(f.y.map({"bad": "cancelled", "good": "renewed"})), "says"),
+        ("binary", lambda f: notes(np.where((f.y == "bad") & sometimes(0.8), "left", "x")), "'left'"),
+        ("multiclass", lambda f: notes(np.where(f.y == "x", "escalated", "ok")), "'escalated'"),
+        ("regression", lambda f: notes(pd.qcut(f.y, 4, list("ABCD"))), "one of its words"),
+        ("regression", lambda f: notes(f.y.map("${:,.4f}".format)), "written"),
+        ("binary", lambda f: pd.Series(notes(f.index.astype(str))).where(f.y == "bad"), "it is"),
+        ("multiclass", lambda f: f.day.where(f.y == "w"), "in 100% of the rows"),
+        ("binary", lambda f: f.b.where((f.y == "bad") & sometimes(0.6)), "it is filled"),
+        ("binary", lambda f: (f.y == "bad") & sometimes(0.6), "'True'"),
+        ("binary", lambda f: np.where((f.y == "bad") & sometimes(0.6), f.a.abs(), 0), "commonest value"),
+        ("multiclass", lambda f: np.where((f.y == "z") & sometimes(0.6), "closed", f.k), "'closed'"),
+    ],
+)
+def test_a_leak_through_a_word_a_blank_or_a_level_is_found(check, task, leak, said):
+    (finding,) = check(clean(task).assign(leak=leak)).values()
+    assert (finding.check, finding.columns) == ("leaky_column", ("leak",))
+    assert said in finding.message and "data.ignore" in finding.advice
+
+
+def test_a_reference_that_only_claims_have_is_found(check):
+    frame = clean("regression").assign(y=lambda f: f.y.where(sometimes(0.3), 0))
+    frame["claim"] = pd.Series([f"C{at}" for at in range(N)]).where(frame.y > 0)
+    assert check(frame) == {}
+    assert check(frame, features=["a", "claim"])["leaky_column"].columns == ("claim",)
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_honest_words_blanks_and_flags_are_quiet(check, task):
+    frame = clean(task)
+    words = np.where(frame.a > 0, "happy", "cross"), frame.index.astype(str)
+    assert check(frame.assign(note=notes(*words), gappy=frame.a.where(frame.b > 0), flag=frame.a > 1.5)) == {}
+
+
+def test_rows_of_weight_zero_take_no_part(check):
+    frame = clean("regression").assign(w=1, same=1)
+    junk = frame[:60].assign(w=0, a=1e9, y=1e9, same=2)
+    junk.loc[:9, ["y", "b"]] = [np.nan, np.inf]
+    assert list(check(pd.concat([frame, junk, junk]), weight="w")) == ["constant_column"]
+    labelled = clean().assign(w=1)
+    assert check(pd.concat([labelled, clean(seed=1)[:3].assign(w=0, y="?")]), weight="w") == {}
+
+
+def test_each_check_is_a_module_of_its_name():
+    for module in import_all("foldwise.checks.catalogue"):
+        assert f'"{module.__name__.rpartition(".")[2]}",' in inspect.getsource(module)
 
 
 def test_constant_empty_and_infinite_columns(check):

@@ -54,9 +54,19 @@ def test_groups_take_away_what_memorising_them_gives(tmp_path):
     )
     frame = people.loc[people.index.repeat(6)].assign(visit=rng.normal(size=600))
     project = Project.bare(tmp_path, frame, {"families": MEMORISER})
-    assert project.train().validation.scores["r2"] > 0.5
-    assert project.set({"split.group": "person"}).train().validation.scores["r2"] < 0.1
-    assert len(project.model.predict(frame.drop(columns="person"))) == 600
+    assert project.set({"split.group": "none"}).train().validation.scores["r2"] > 0.5
+    for group in ("person", "auto"):
+        assert project.set({"split.group": group}).train().validation.scores["r2"] < 0.1
+        assert len(project.model.predict(frame.drop(columns="person"))) == 600
+
+
+def test_a_date_that_was_found_trains_the_model_that_naming_it_does(tmp_path):
+    frame = make_frame("regression", 600).assign(day=pd.date_range("2022-01-01", periods=600))
+    frame["y"] += 20 * np.sin(frame.index / 30)
+    project = Project.bare(tmp_path, frame, {"data.ignore": ["day"]})
+    found = project.train().contents()
+    assert project.model.profile.time == "day"
+    assert project.set({"split.time": "day"}).train().contents() == found
 
 
 def test_time_scores_the_future_and_the_model_learns_the_latest_rows(tmp_path):

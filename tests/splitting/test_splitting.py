@@ -201,7 +201,7 @@ def test_a_split_that_cannot_be_made_says_why(frame, split, message):
         plan_of(frame, **split)
 
 
-def test_inner_folds_keep_units_whole():
+def test_inner_folds_keep_groups_whole():
     groups = np.random.default_rng(0).integers(50, size=300) * 1000
     folds = inner_folds(groups, None, 0, seed=0)
     assert len(folds) == 5
@@ -216,5 +216,5 @@ def test_inner_folds_keep_time_order():
     assert all(times[fold.train].max() + 5 < times[fold.valid].min() for fold in folds)
 
 
-def test_inner_folds_of_one_unit_or_one_time_are_none():
+def test_inner_folds_of_one_group_or_one_time_are_none():
     assert inner_folds(np.zeros(9, int), None, 0, 0) == inner_folds(np.arange(9), np.zeros(9), 0, 0) == []

@@ -1,4 +1,4 @@
-"""Folds that keep units whole and, given times, train on the past only."""
+"""Folds that keep split groups whole and, given times, train on the past only."""
 
 from itertools import pairwise
 
@@ -16,7 +16,7 @@ def inner_folds(
 ) -> list[Fold]:
     """Folds of positions among the given rows, which may be in any order.
 
-    There are fewer than `count`, or none, when the units or times are too few. No row is scored twice;
+    There are fewer than `count`, or none, when the groups or times are too few. No row is scored twice;
     with times, the earliest rows are never scored.
     """
     rng = generator(seed, "inner folds")
@@ -24,9 +24,9 @@ def inner_folds(
         return expanding_folds(groups, times, gap, count, rng)
     _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     order = rng.permutation(len(sizes))
-    fold_of_unit = np.empty(len(sizes), np.intp)
-    fold_of_unit[order] = midpoints(sizes[order]) * count / len(groups)
-    return numbered_folds(fold_of_unit[group])
+    fold_of_group = np.empty(len(sizes), np.intp)
+    fold_of_group[order] = midpoints(sizes[order]) * count / len(groups)
+    return numbered_folds(fold_of_group[group])
 
 
 def numbered_folds(fold_of_row: np.ndarray, repeat: int = 0) -> list[Fold]:
@@ -42,18 +42,18 @@ def expanding_folds(
     group = np.unique(groups, return_inverse=True)[1]
     folds = []
     for start, end in pairwise([*_period_starts(times, gap, count), np.inf]):
-        past, period = separate_units(group, times < start - gap, (times >= start) & (times < end), rng)
+        past, period = separate_groups(group, times < start - gap, (times >= start) & (times < end), rng)
         if past.any() and period.any():
             folds.append(_fold(past, period))
     return folds
 
 
-def separate_units(
+def separate_groups(
     group: np.ndarray, past: np.ndarray, future: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Narrow two masks of rows until no unit is in both.
+    """Narrow two masks of rows until no group is in both.
 
-    A unit keeps the side that holds most of its rows. Where units last the whole time, that would leave
+    A group keeps the side that holds most of its rows. Where groups last the whole time, that would leave
     nothing to score, so more of them join the future until it has kept a third of its rows.
     """
     early, late = np.bincount(group, past), np.bincount(group, future)
@@ -69,7 +69,7 @@ def separate_units(
 
 
 def midpoints(sizes: np.ndarray) -> np.ndarray:
-    """Where the middle of each unit lies, when they are laid end to end."""
+    """Where the middle of each group lies, when they are laid end to end."""
     return sizes.cumsum() - sizes / 2
 
 

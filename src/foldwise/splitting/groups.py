@@ -1,66 +1,87 @@
-"""Units: rows that must stay on one side of every split, because they share a group or are copies."""
+"""Split groups: rows that stay on one side of every split, because they share a group or are copies.
+
+Groups are given as a number for each row, counted from 0 in order of first appearance.
+"""
+
+import math
 
 import numpy as np
 import pandas as pd
 
-_MOST_COPIES = 20  # a row that occurs more often is a common case, which new data will hold too
+from foldwise.core.seeds import generator
+from foldwise.schema.columns import Column, Schema
+
+_MOST_COPIES = 20  # a row that occurs more often may be a common case, which new data will hold too
 _FEWEST_PATTERNS = 30  # with fewer distinct rows, equal counts are a design or an accident
 
 
+def describing_columns(schema: Schema) -> list[Column]:
+    """The file's columns that could be features. Choosing other features must not move the test rows."""
+    columns = schema.with_role("feature", "ignored", "time", "source")
+    return [column for column in columns if column.kind != "identifier" and not column.expression]
+
+
 def find_groups(features: pd.DataFrame, named: pd.Series | None) -> np.ndarray:
-    """A number for each row, counted from 0 in order of first appearance."""
-    copies = _copies(features)
-    if named is None:
-        return _numbered(copies)
-    codes = pd.factorize(named)[0]
-    declared = _numbered(np.where(codes < 0, -1 - np.arange(len(codes)), codes))  # a blank is its own group
-    joined = _join(declared, copies)
-    # Chance matches can chain most groups together, and then the user's groups alone decide.
-    largest_allowed = max(len(declared) / 4, 2 * int(np.bincount(declared, minlength=1).max()))
-    return joined if np.bincount(joined, minlength=1).max() <= largest_allowed else declared
+    """The groups of copies, joined with those of a group column if there is one."""
+    copies = find_copies(features)
+    return copies if named is None else with_copies(groups_of(named), copies)
 
 
-def _copies(features: pd.DataFrame) -> np.ndarray:
-    """Equal numbers for rows that are equal by copying rather than by chance."""
-    rows = len(features)
-    if features.empty:
-        return np.arange(rows)
-    pattern = _numbered(pd.util.hash_pandas_object(features, index=False).to_numpy())
+def groups_of(column: pd.Series) -> np.ndarray:
+    """A group for each value. Each blank is a group of its own."""
+    codes = pd.factorize(column)[0]
+    return numbered(np.where(codes < 0, -1 - np.arange(len(codes)), codes))
+
+
+def equal_rows(frame: pd.DataFrame) -> np.ndarray:
+    if frame.empty:
+        return np.arange(len(frame))
+    return numbered(pd.util.hash_pandas_object(frame, index=False).to_numpy())
+
+
+def find_copies(features: pd.DataFrame, most: float = _MOST_COPIES) -> np.ndarray:
+    """Groups of rows that are equal by copying rather than by chance, and occur up to `most` times."""
+    rows, pattern = len(features), equal_rows(features)
     counts = np.bincount(pattern)
     if len(counts) == rows:
         return pattern
     exports = int(np.gcd.reduce(counts)) if len(counts) >= _FEWEST_PATTERNS else 1
-    is_natural = (counts > _MOST_COPIES * exports) | _allows_few_rows(features, rows // exports)
+    chance = _chance_repeats(features, rows // exports)
+    is_by_chance = rows // exports - len(counts) <= 1.5 * chance + 2 * math.sqrt(chance)
+    is_natural = (counts > most * exports) | is_by_chance
     # Natural repeats are free to part, but in a table exported twice each still has its twin.
     occurrence = pd.Series(pattern).groupby(pattern).cumcount().to_numpy()
     original = np.where(is_natural[pattern], occurrence % (counts // exports)[pattern], 0)
-    return _numbered(pattern * rows + original)
+    return numbered(pattern * rows + original)
 
 
-def _allows_few_rows(features: pd.DataFrame, rows: int) -> bool:
-    """Whether the columns' values, weighed by how common they are, combine in no more ways than `rows`."""
-    entropy = 0.0
-    for _, column in features.items():
-        shares = column.value_counts(normalize=True, dropna=False).to_numpy(np.float64)
-        entropy -= (shares * np.log(shares)).sum()
-        if entropy > np.log(rows) + 1e-9:
-            return False
-    return True
+def with_copies(groups: np.ndarray, copies: np.ndarray) -> np.ndarray:
+    """Join the groups that share a copied row, unless chance matches would chain most of them together."""
+    if copies.max(initial=-1) + 1 == len(copies):
+        return groups
+    count = groups.max() + 1
+    joined = numbered(connected(groups, count + copies, count + copies.max() + 1)[groups])
+    largest_allowed = max(len(groups) / 4, 2 * np.bincount(groups).max())
+    return joined if np.bincount(joined).max() <= largest_allowed else groups
 
 
-def _join(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Connected components: rows that share a number in either array end with the same number."""
-    root = np.arange(len(first))
-    while True:
-        group = root[first]
-        lowest = np.full(len(second), len(first))
-        np.minimum.at(lowest, second, group)
-        if np.array_equal(lowest[second], group):
-            return _numbered(group)
-        np.minimum.at(root, group, lowest[second])
-        while not np.array_equal(root[root], root):
-            root = root[root]
+def connected(first: np.ndarray, second: np.ndarray, nodes: int) -> np.ndarray:
+    """The connected component of each node, in a graph with an edge from each `first` to its `second`."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    edges = coo_array((np.ones(len(first), bool), (first, second)), shape=(nodes, nodes))
+    return connected_components(edges, directed=False)[1].astype(np.intp)
 
 
-def _numbered(keys: np.ndarray) -> np.ndarray:
+def numbered(keys: np.ndarray) -> np.ndarray:
     return pd.factorize(keys)[0]
+
+
+def _chance_repeats(features: pd.DataFrame, rows: int) -> int:
+    """How many of `rows` would repeat another if each column were shuffled by itself."""
+    rng, hashes = generator("chance repeats"), np.zeros(rows, np.uint64)
+    for _, column in features.items():
+        codes = rng.permutation(pd.factorize(column)[0])[:rows]
+        hashes = pd.util.hash_array(hashes + codes.astype(np.uint64))
+    return rows - len(pd.unique(hashes))

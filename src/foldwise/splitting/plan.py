@@ -8,6 +8,7 @@ import numpy as np
 from foldwise.core.archive import stored
 
 if TYPE_CHECKING:
+    from foldwise.schema.columns import Column
     from foldwise.schema.table import Table
 
 
@@ -29,13 +30,20 @@ class Plan:
     train: np.ndarray  # rows of the table
     test: np.ndarray
     folds: list[Fold]
-    groups: np.ndarray  # for each row of the table; a group, or rows with equal features, share a number
-    times: np.ndarray | None = None  # for each row of the table, with split.time
+    groups: np.ndarray  # the split group of each row of the table
+    times: np.ndarray | None = None  # for each row of the table, if the split follows time
     gap: float = 0.0
     group: str | None = None  # the column whose values stay on one side, whether named or found
     time: str | None = None  # the column that orders the rows, whether named or found
 
     def applied_to(self, table: Table) -> Table:
-        """The table in which the plan's group column is no feature."""
-        columns = tuple(replace(c, role="group") if c.name == self.group else c for c in table.schema.columns)
+        """The table with the roles that its columns would have if params.yaml named the plan's."""
+
+        def with_role(column: Column) -> Column:
+            if column.name == self.group and column.role != "group":
+                return replace(column, role="group", levels=(), monotone=0)
+            is_time = column.name == self.time and column.role == "ignored"
+            return replace(column, role="time") if is_time else column
+
+        columns = tuple(map(with_role, table.schema.columns))
         return replace(table, schema=replace(table.schema, columns=columns))

@@ -1,38 +1,33 @@
-"""Makes the Plan that `split` describes."""
+"""Makes the Plan for a Design, with the test size and the folds that `split` asks for."""
 
 import numpy as np
 import pandas as pd
 
-from foldwise.core.errors import FoldwiseError, suggest
+from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import SplitParams
 from foldwise.core.seeds import generator
 from foldwise.schema.table import Table
-from foldwise.schema.target import encode_target
-from foldwise.splitting.folds import expanding_folds, midpoints, numbered_folds, separate_units
-from foldwise.splitting.groups import find_groups
+from foldwise.splitting.design import Design, as_days, named_design
+from foldwise.splitting.folds import expanding_folds, midpoints, numbered_folds, separate_groups
 from foldwise.splitting.plan import Fold, Plan
 from foldwise.splitting.strata import Strata
 
 LEAVE_ONE_OUT_LIMIT = 200
 
 
-def make_plan(table: Table, split: SplitParams) -> Plan:
-    _check_keys(table, split)
-    y = encode_target(table.frame, table.schema)
-    rows = np.flatnonzero(~np.isnan(y))
-    rows, own_test = np.split(rows, [np.searchsorted(rows, len(y) - table.own_test_rows)])
-    if len(rows) < 2:
-        raise FoldwiseError(f"Only {len(rows)} of the rows have a target, too few to split. Add rows.")
+def make_plan(table: Table, split: SplitParams, design: Design | None = None) -> Plan:
+    """Without a `design`, only the columns that `split` names count. `choose_plan` also looks for others."""
+    design = design or named_design(table, split)
+    _check_keys(table, split, design)
+    y, rows, groups, times = design.y, design.rows, design.groups, design.times
     is_regression = table.schema.task == "regression"
-    groups = _units(table, split, [rows, own_test])
-    times = None if split.time_column is None else _times(table.frame[split.time_column], rows)
 
     if times is not None:
         rows = rows[np.argsort(times[rows], kind="stable")]
     if table.own_test_rows or (split.test_size == 0 and split.test_from is None):
-        train, test = rows, own_test
+        train, test = rows, design.own_test
     elif times is not None:
-        past, future = _past_and_future(groups[rows], times[rows], table.frame[split.time_column], split)
+        past, future = _past_and_future(groups[rows], times[rows], table.frame[design.time], split)
         train, test = rows[past], rows[future]
     else:
         rng = generator(split.seed, "test rows") if split.shuffle else None
@@ -44,70 +39,26 @@ def make_plan(table: Table, split: SplitParams) -> Plan:
     if times is None:
         folds = _stratified_folds(Strata.of(groups[train], y[train], is_regression), count, split)
     else:
-        folds = _time_folds(groups[train], times[train], None if is_regression else y[train], count, split)
-    return Plan(train, test, folds, groups, times, split.gap, split.group_column, split.time_column)
+        labels = None if is_regression else y[train]
+        folds = _time_folds(groups[train], times[train], labels, design.weight[train], count, split)
+    return Plan(train, test, folds, groups, times, split.gap, design.group, design.time)
 
 
-def _check_keys(table: Table, split: SplitParams) -> None:
-    for key, name in (("group", split.group_column), ("time", split.time_column)):
-        if name is not None and name not in table.frame.columns:
-            raise FoldwiseError(
-                f"split.{key}: there is no column {name!r}. {suggest(name, table.frame.columns)}"
-            )
-    if split.time_column is None and (split.gap or split.test_from is not None):
+def _check_keys(table: Table, split: SplitParams, design: Design) -> None:
+    if design.time is None and (split.gap or split.test_from is not None):
         key = "gap" if split.gap else "test_from"
         raise FoldwiseError(f"split.{key} needs split.time. Name the column that orders the rows there.")
     if split.test_from is not None and table.own_test_rows:
         raise FoldwiseError("split.test_from and data.test_path both choose the test rows. Remove one.")
-    if split.time_column is not None and split.folds == "leave_one_out":
+    if design.time is not None and split.folds == "leave_one_out":
         raise FoldwiseError(
             "split.folds: leave_one_out would train on the future of split.time. Give a number."
         )
-    if split.repeats > 1 and (
-        split.time_column is not None or not split.shuffle or split.folds == "leave_one_out"
-    ):
+    if split.repeats > 1 and (design.time is not None or not split.shuffle or split.folds == "leave_one_out"):
         raise FoldwiseError(
             "split.repeats would repeat the same folds, as they are not random with split.time, "
             "split.shuffle: false or leave_one_out. Set split.repeats to 1."
         )
-
-
-def _units(table: Table, split: SplitParams, parts: list[np.ndarray]) -> np.ndarray:
-    """Each part is numbered by itself, so that the user's test rows cannot tie training rows together."""
-    names = [column.name for column in table.schema.features]
-    if split.time_column is not None and split.time_column not in names:
-        names.append(split.time_column)  # equal features at another time are another event
-    groups = np.full(len(table.frame), -1)
-    for rows in parts:
-        named = None if split.group_column is None else table.frame[split.group_column].iloc[rows]
-        groups[rows] = groups.max() + 1 + find_groups(table.frame[names].iloc[rows], named)
-    unused = np.flatnonzero(groups < 0)
-    groups[unused] = groups.max() + 1 + np.arange(len(unused))
-    return groups
-
-
-def _times(column: pd.Series, needed: np.ndarray) -> np.ndarray:
-    """Days since 1970 for dates, or the column's own numbers."""
-    if pd.api.types.is_datetime64_any_dtype(column):
-        times = _days(column.to_numpy("datetime64[us]"))
-    elif pd.api.types.is_numeric_dtype(column):
-        times = column.to_numpy(np.float64, na_value=np.nan)
-    else:
-        raise FoldwiseError(
-            f"split.time: {column.name!r} holds neither dates nor numbers. If it holds dates, set "
-            f"data.columns.{column.name} to {{type: date, format: ...}}."
-        )
-    blank = needed[~np.isfinite(times[needed])]
-    if len(blank):
-        raise FoldwiseError(
-            f"split.time: {column.name!r} is blank in {len(blank):,} of the rows, first in data row "
-            f"{blank[0] + 1:,}. Fill in their times, or remove those rows."
-        )
-    return times
-
-
-def _days(moments: np.ndarray | np.datetime64) -> np.ndarray:
-    return np.asarray((moments - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
 
 
 def _past_and_future(
@@ -125,7 +76,7 @@ def _past_and_future(
             f"{key} leaves no {'test' if past.any() else 'training'} rows: {column.name!r} runs from "
             f"{column.min()} to {column.max()}. Change {key}{' or split.gap' if split.gap else ''}."
         )
-    past, future = separate_units(groups, past, future, generator(split.seed, "test rows"))
+    past, future = separate_groups(groups, past, future, generator(split.seed, "test rows"))
     if not (past.any() and future.any()):
         raise FoldwiseError(
             f"split.group: {split.group_column!r} has too few groups to test on some and train on the "
@@ -140,7 +91,7 @@ def _test_start(test_from: float | str, column: pd.Series) -> float:
         if not is_date:
             return float(test_from)
         moment = pd.to_datetime(str(test_from).removesuffix(".0"), format="ISO8601")
-        return float(_days(moment.to_datetime64()))
+        return float(as_days(moment.to_datetime64()))
     except ValueError as error:
         expected = "a date such as 2024-01-31" if is_date else "a number"
         raise FoldwiseError(
@@ -188,9 +139,15 @@ def _stratified_folds(strata: Strata, count: int, split: SplitParams) -> list[Fo
 
 
 def _time_folds(
-    groups: np.ndarray, times: np.ndarray, labels: np.ndarray | None, count: int, split: SplitParams
+    groups: np.ndarray,
+    times: np.ndarray,
+    labels: np.ndarray | None,
+    weight: np.ndarray,
+    count: int,
+    split: SplitParams,
 ) -> list[Fold]:
     folds = expanding_folds(groups, times, split.gap, count, generator(split.seed, "folds"))
+    folds = [fold for fold in folds if weight[fold.train].any() and weight[fold.valid].any()]
     folds = [fold for fold in folds if labels is None or np.ptp(labels[fold.train]) > 0]
     if len(folds) < 2:
         raise FoldwiseError(

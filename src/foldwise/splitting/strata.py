@@ -1,4 +1,4 @@
-"""Sharing units among the test rows and the folds, so that each part has the same mix of targets."""
+"""Sharing split groups among the test rows and the folds, so that each part has the same mix of targets."""
 
 import heapq
 from dataclasses import dataclass
@@ -8,24 +8,24 @@ import numpy as np
 from foldwise.splitting.folds import ALWAYS_TRAINS, midpoints
 
 _MOST_QUANTILES = 20
-_UNITS_PER_QUANTILE = 10
+_GROUPS_PER_QUANTILE = 10
 
 
 @dataclass(frozen=True)
 class Strata:
-    """A unit's stratum is its rarest class, or the quantile of its mean target. Rare classes come first."""
+    """A group's stratum is its rarest class, or the quantile of its mean target. Rare classes come first."""
 
     group: np.ndarray  # of each row, from 0, in the file's order
     label: np.ndarray | None  # of each row; None in regression
-    sizes: np.ndarray  # of each unit
-    stratum: np.ndarray  # of each unit
+    sizes: np.ndarray  # of each group
+    stratum: np.ndarray  # of each group
 
     @classmethod
     def of(cls, groups: np.ndarray, y: np.ndarray, is_regression: bool) -> Strata:
         _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
         if is_regression:
             means = np.bincount(group, y) / sizes
-            bins = int(np.clip(len(sizes) // _UNITS_PER_QUANTILE, 1, _MOST_QUANTILES))
+            bins = int(np.clip(len(sizes) // _GROUPS_PER_QUANTILE, 1, _MOST_QUANTILES))
             return cls(
                 group, None, sizes, np.searchsorted(np.quantile(means, np.arange(1, bins) / bins), means)
             )
@@ -37,9 +37,9 @@ class Strata:
 
     def test_rows(self, share: float, rng: np.random.Generator | None) -> np.ndarray:
         """A mask of about `share` of the rows: a random draw, or without `rng` the last ones."""
-        is_test = self._last_units(share) if rng is None else self._drawn_units(share, rng)
-        for groups in self._units_by_class():
-            # Two training units let every fold learn the class.
+        is_test = self._last_groups(share) if rng is None else self._drawn_groups(share, rng)
+        for groups in self._groups_by_class():
+            # Two training groups let every fold learn the class.
             missing = 2 - np.count_nonzero(~is_test[groups])
             is_test[groups[is_test[groups]][: max(missing, 0)]] = False
         return is_test[self.group]
@@ -50,17 +50,17 @@ class Strata:
             fold = np.arange(len(self.sizes))
         else:
             fold = self._cut_folds(count) if rng is None else self._dealt_folds(count, rng)
-        for groups in self._units_by_class():
+        for groups in self._groups_by_class():
             if (fold[groups] == fold[groups[0]]).all():
                 fold[groups[0]] = ALWAYS_TRAINS
         return fold[self.group]
 
-    def _last_units(self, share: float) -> np.ndarray:
+    def _last_groups(self, share: float) -> np.ndarray:
         is_test = midpoints(self.sizes) > (1 - share) * len(self.group)
         is_test[-1] = True
         return is_test
 
-    def _drawn_units(self, share: float, rng: np.random.Generator) -> np.ndarray:
+    def _drawn_groups(self, share: float, rng: np.random.Generator) -> np.ndarray:
         is_test = np.zeros(len(self.sizes), bool)
         fits = self.sizes <= max(1.5 * share * len(self.group), self.sizes.min())
         owed = 0.0
@@ -77,7 +77,7 @@ class Strata:
         return is_test
 
     def _dealt_folds(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Each unit joins the fold with the least of its stratum; roughly, large units go first."""
+        """Each group joins the fold with the least of its stratum; roughly, large groups go first."""
         fold = np.empty(len(self.sizes), np.intp)
         totals = np.zeros(count, np.intp)
         for groups in self._by_stratum(-self.sizes * rng.uniform(1, 2, len(self.sizes))):
@@ -107,7 +107,7 @@ class Strata:
         order = np.lexsort((key, self.stratum))
         return np.split(order, np.flatnonzero(np.diff(self.stratum[order])) + 1)
 
-    def _units_by_class(self) -> list[np.ndarray]:
+    def _groups_by_class(self) -> list[np.ndarray]:
         if self.label is None:
             return []
         label, group = np.divmod(np.unique(self.label * len(self.sizes) + self.group), len(self.sizes))

@@ -16,7 +16,7 @@ from foldwise.schema.table import Table
 from foldwise.schema.target import encode_target
 from foldwise.selection.threshold import check_decision_params
 from foldwise.splitting.plan import Plan
-from foldwise.splitting.planning import make_plan
+from foldwise.splitting.probe.choosing import choose_plan
 from foldwise.workflow.task import make_task
 
 
@@ -27,7 +27,7 @@ class Split(NamedTuple):
 
 
 def split(table: Table, params: Params, console: Console, champion: Schema | None = None) -> Split:
-    plan = make_plan(table, params.split)
+    plan, discoveries = choose_plan(table, params.split)
     table = plan.applied_to(table)
     frame, schema, search = table.frame.iloc[plan.train], table.schema, params.search
     y = encode_target(frame, schema)
@@ -35,7 +35,7 @@ def split(table: Table, params: Params, console: Console, champion: Schema | Non
         schema.task, schema.classes, y, params.data.positive, search.metric, search.quantile, params.model.top
     )
     _check_later_params(params, table, task)
-    findings = run_checks(table, plan, params, champion)
+    findings = run_checks(table, plan, params, champion, discoveries)
     for finding in findings:
         if finding.severity != "error":
             console.say(str(finding))

@@ -1,0 +1,93 @@
+"""Near copies: rows that lie far closer to each other than to any other row."""
+
+import numpy as np
+import pandas as pd
+
+from foldwise.core.seeds import generator
+from foldwise.schema.columns import Column
+from foldwise.splitting.design import Grouper, as_times
+from foldwise.splitting.groups import connected, equal_rows, numbered
+
+_DIMENSIONS = 16  # a random projection to this many keeps distances well enough
+_ANCHORS, _FEWEST_ANCHORS, _MOST_DISTANCES = 200, 40, 40_000_000
+_NEIGHBOURS = 40
+_JUMP = 3.0  # how much farther the next neighbour lies than a row's near copies
+_CHANCE = 1e-3
+_LEAST_SHARE = 0.04  # of the rows, that have a near copy
+_LARGEST_GROUP = 5 * _NEIGHBOURS  # a longer chain is a crowded region
+
+
+def near_copy_grouper(rows: pd.DataFrame, columns: list[Column], seed: int) -> Grouper | None:
+    """A way to group near copies, if these rows have enough of them."""
+    columns = [column for column in columns if column.kind != "text"]
+    measured = {c.name: as_times(rows[c.name]) for c in columns if c.kind in ("number", "date")}
+    scales = {name: _centre_and_spread(values) for name, values in measured.items()}
+    if not scales or len(rows) <= 2 * _NEIGHBOURS:
+        return None
+    names = [column.name for column in columns]
+    radius = _radius(_project(rows[names], scales, seed), generator(seed, "anchors"))
+    if radius is None:
+        return None
+    return lambda part: _within(_project(part[names], scales, seed), radius)
+
+
+def _centre_and_spread(values: np.ndarray) -> tuple[float, float]:
+    known = values[np.isfinite(values)]
+    if not len(known):
+        return 0.0, 1.0
+    low, centre, high = np.quantile(known[:: len(known) // 10_000 + 1], [0.02, 0.5, 0.98])
+    return float(centre), float((high - low) / 4 or np.ptp(known) or 1)
+
+
+def _project(frame: pd.DataFrame, scales: dict[str, tuple[float, float]], seed: int) -> np.ndarray:
+    """Points, (rows, dimensions). Each number has a random direction, and each level a random place."""
+    points = np.zeros((_DIMENSIONS, len(frame)))
+    for name, column in frame.items():
+        rng = generator(seed, "projection", str(name))
+        if name in scales:
+            centre, spread = scales[str(name)]
+            values = np.nan_to_num(np.arcsinh((as_times(column) - centre) / spread), nan=-3.0)
+            for line, step in zip(points, rng.normal(size=_DIMENSIONS), strict=True):
+                line += step * values
+        else:
+            codes, levels = pd.factorize(column, use_na_sentinel=False)
+            points += rng.normal(size=(_DIMENSIONS, len(levels)))[:, codes]
+    return np.ascontiguousarray(points.T)
+
+
+def _radius(points: np.ndarray, rng: np.random.Generator) -> float | None:
+    """A distance between that of near copies and that of ordinary neighbours, judged on a few rows."""
+    count = int(np.clip(_MOST_DISTANCES // len(points), _FEWEST_ANCHORS, _ANCHORS))
+    lengths = np.einsum("ij,ij->i", points, points)
+
+    def nearest(anchor: int) -> np.ndarray:
+        rough = lengths - 2 * np.einsum("ij,j->i", points, points[anchor])
+        close = points[np.argpartition(rough, _NEIGHBOURS)[: _NEIGHBOURS + 1]]
+        return np.sort(np.linalg.norm(close - points[anchor], axis=1))[1:]
+
+    distances = np.array([nearest(anchor) for anchor in rng.permutation(len(points))[:count]])
+    logs = np.log(np.maximum(distances, 1e-12))
+    # Among random points in d dimensions, j * d * log(distance j+1 / distance j) is a standard exponential.
+    dimension = np.log(2) / max(np.median(logs[:, -1] - logs[:, _NEIGHBOURS // 2 - 1]), 0.01)
+    jumps = np.diff(logs, axis=1)
+    is_jump = (jumps > np.log(_JUMP)) & (jumps * np.arange(1, _NEIGHBOURS) * dimension > -np.log(_CHANCE))
+    jumps = np.where(is_jump & (distances[:, :-1] > 0), jumps, 0)
+    anchors = np.flatnonzero(jumps.any(axis=1))
+    if len(anchors) < _LEAST_SHARE * len(distances):
+        return None
+    last = jumps[anchors].argmax(axis=1)
+    inner, outer = np.quantile(logs[anchors, last], 0.9), np.quantile(logs[anchors, last + 1], 0.1)
+    return float(np.exp((2 * inner + outer) / 3))
+
+
+def _within(points: np.ndarray, radius: float) -> np.ndarray:
+    """Groups of the points that are chained by steps of at most `radius`."""
+    from scipy.spatial import KDTree
+
+    pattern = equal_rows(pd.DataFrame(points[:, :2]))
+    points = points[np.unique(pattern, return_index=True)[1]]
+    _, near = KDTree(points).query(points, k=8, eps=0.5, distance_upper_bound=1.5 * radius)
+    rows, slots = np.nonzero(near < len(points))
+    groups = connected(rows, near[rows, slots], len(points))[pattern]
+    is_crowded = np.bincount(groups)[groups] > _LARGEST_GROUP
+    return numbered(np.where(is_crowded, -1 - np.arange(len(groups)), groups))
