@@ -183,7 +183,7 @@ def _needed_rows(paired: PairedRows, gain: Estimate, margin: float) -> int | Non
     rows = len(paired.y)
     needed = float(FEWEST_ROWS)
     if not paired.task.is_regression:
-        others = rows - np.bincount(paired.y.astype(np.intp)).max()
+        others = rows - int(np.bincount(paired.y.astype(np.intp)).max())
         needed = max(needed, rows * _FEWEST_SCORED / max(others, 1))
     if gain.low < -margin and gain.high >= 0:
         room = max(gain.value + margin, -gain.value) or gain.high

@@ -61,7 +61,7 @@ def with_copies(groups: np.ndarray, copies: np.ndarray) -> np.ndarray:
         return groups
     count = groups.max() + 1
     joined = numbered(connected(groups, count + copies, count + copies.max() + 1)[groups])
-    largest_allowed = max(len(groups) / 4, 2 * np.bincount(groups).max())
+    largest_allowed = max(len(groups) / 4, 2 * int(np.bincount(groups).max()))
     return joined if np.bincount(joined).max() <= largest_allowed else groups
 
 

@@ -37,8 +37,8 @@ class Codes:
             if 1 < len(counts) <= rows - _FEWEST_PAIRS:
                 found.append(((counts * (counts - 1)).sum() / (rows * (rows - 1)), str(name), codes))
         found = sorted(found, key=lambda each: each[0])[:_MOST_COLUMNS]
-        chances, names, lines = ([each[at] for each in found] for at in range(3))
-        return cls(names, np.array(lines, np.int32).reshape(len(found), rows), np.array(chances))
+        lines = np.array([line for _, _, line in found], np.int32).reshape(len(found), rows)
+        return cls([name for _, name, _ in found], lines, np.array([chance for chance, _, _ in found]))
 
     def agreement(self, groups: np.ndarray) -> np.ndarray:
         """Cohen's kappa of each column over rows that share a group, less two standard errors."""
