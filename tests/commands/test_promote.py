@@ -113,11 +113,13 @@ def test_a_new_class_can_be_compared_but_a_new_task_cannot(history, tmp_path):
         compare(new, history[1], tmp_path / "fresh.csv")
 
 
-def test_natural_repeats_do_not_hide_new_rows(tmp_path):
+def test_natural_repeats_do_not_hide_new_rows(tmp_path, monkeypatch):
     columns = ["b", "colour", "y"]
     model = Project.bare(tmp_path, make_frame(rows=800)[columns], LINEAR).train().model
     make_frame(seed=1)[columns].to_csv(tmp_path / "fresh.csv", index=False)
     assert compare(model, model, tmp_path / "fresh.csv").rows == 400
+    monkeypatch.chdir(tmp_path)
+    assert compare(model, model, None).rows == 160
 
 
 @pytest.mark.parametrize("file", [None, "fresh.csv"])

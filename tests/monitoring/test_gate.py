@@ -22,7 +22,8 @@ def verdict(rows, seed, kept, metric="log_loss", strength=2.0, shift=0.0):
         task, y = Task("binary", (0, 1), metric=metric), 1.0 * (rng.logistic(size=rows) < signal + shift)
         predictions = [np.column_stack([expit(-guess), expit(guess)]) for guess in guesses]
     weight, groups = np.ones(rows), np.arange(rows)
-    return judge(PairedRows(task, pd.DataFrame(), y, weight, *predictions, (0.5, 0.5), groups, None, 0))
+    frame = pd.DataFrame()
+    return judge(PairedRows(task, frame, y, weight, *predictions, (0.5, 0.5), groups, None, 0, frame))
 
 
 def passes(result):

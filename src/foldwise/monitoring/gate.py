@@ -20,6 +20,7 @@ from foldwise.features.rows import pick
 from foldwise.inference.fingerprints import fingerprints
 from foldwise.inference.model import Model
 from foldwise.monitoring.outcomes import known_outcomes
+from foldwise.schema.conform import conform
 
 FEWEST_ROWS = 50  # for a decision: with fewer, the interval itself cannot be trusted
 _FEWEST_SCORED = 10  # for any interval at all; a decision needs as many outside the commonest class
@@ -50,6 +51,7 @@ class PairedRows:
     groups: np.ndarray
     times: np.ndarray | None
     seen_rows: int  # left out, because a model has learnt from them
+    champion_frame: pd.DataFrame
 
     def score(self, prediction: np.ndarray, threshold: float = 0.5) -> float:
         return metrics.score(self.task.metric, self.task, self.y, prediction, self.weight, threshold)
@@ -97,10 +99,7 @@ def shared_task(current: Model, champion: Model) -> Task:
         return f"{name!r} ({task.kind})"
 
     if aim(current) != aim(champion):
-        raise FoldwiseError(
-            f"The current model predicts {aim(current)}, and the champion {aim(champion)}. "
-            "`foldwise promote --version N` promotes with no comparison."
-        )
+        raise FoldwiseError(f"One model predicts {aim(current)}, and the other {aim(champion)}.")
     return replace(
         current.task, classes=tuple(dict.fromkeys([*current.task.classes, *champion.task.classes]))
     )
@@ -109,6 +108,17 @@ def shared_task(current: Model, champion: Model) -> Task:
 def has_seen(model: Model, typed: pd.DataFrame) -> np.ndarray:
     """A mask of the rows whose features match those of a row that the model has learnt from."""
     return np.isin(fingerprints(model.encoder.encode(typed)), model.seen)
+
+
+def has_learnt_only(model: Model, rows: pd.DataFrame) -> bool:
+    """Whether these rows, which need not be typed, are the very ones that the model has learnt from."""
+    if len(rows) != len(model.seen):
+        return False
+    try:
+        typed = conform(rows, model.schema).frame
+    except FoldwiseError:
+        return False
+    return np.array_equal(np.sort(fingerprints(model.encoder.encode(typed))), model.seen)
 
 
 def recognises_rows(model: Model) -> bool:
@@ -133,6 +143,7 @@ def pair_rows(current: Model, champion: Model, typed: TypedRows, is_seen: np.nda
         groups=typed.groups[rows],
         times=pick(typed.times, rows),
         seen_rows=int((~is_new).sum()),
+        champion_frame=typed.champion.iloc[rows],
     )
 
 
