@@ -13,6 +13,7 @@ from typing import NoReturn
 from foldwise import __version__
 from foldwise.core.errors import FoldwiseError
 from foldwise.project import paths
+from foldwise.project.timings import timed
 from foldwise.tracking.environment import QUIET
 
 STAGES = ("check", "ingest", "split", "tune", "train", "evaluate", "persist", "explain", "report", "track")
@@ -82,7 +83,8 @@ def run(arguments: list[str]) -> int:
     command = options.pop("command")
     try:
         if command == "stage":
-            import_module(f"foldwise.stages.{options['name']}").run(*options["arguments"])
+            with timed("-".join([options["name"], *options["arguments"]])):
+                import_module(f"foldwise.stages.{options['name']}").run(*options["arguments"])
             return 0
         return import_module(f"foldwise.commands.{command}").run(**options) or 0
     except (FoldwiseError, OSError) as error:

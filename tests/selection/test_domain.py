@@ -16,7 +16,7 @@ def trained(folder, frame, changes=None):
 @pytest.mark.parametrize(
     ("shape", "low", "high"),
     [
-        (lambda x, rng: rng.poisson(3 * x.clip(min=0.01)), 0, np.inf),
+        (lambda x, rng: rng.poisson(3 * np.maximum(x, 0.01)), 0, np.inf),
         (lambda x, rng: -rng.gamma(2, np.exp(x)), -np.inf, 0),
         (lambda x, rng: 1 / (1 + np.exp(-3 * x + rng.normal(size=len(x)))), 0, 1),
         (lambda x, rng: (3 + 2 * x + rng.normal(size=len(x))).round().clip(1, 5), 1, 5),

@@ -13,10 +13,6 @@ MetricName = Literal[
     "log_loss", "roc_auc", "average_precision", "brier", "accuracy", "balanced_accuracy", "f1",
     "precision_at_top", "rmse", "mae", "r2", "wape", "poisson", "pinball",
 ]  # fmt: skip
-CheckName = Literal[
-    "target_copy", "leaky_column", "duplicate_rows", "repeated_entity", "time_order", "constant_column",
-    "empty_column", "imbalance", "rare_class", "missing_target", "schema_change",
-]  # fmt: skip
 Effort = Literal["quick", "standard", "thorough"]
 
 
@@ -120,9 +116,7 @@ class SplitParams(Section):
 
 
 class ChecksParams(Section):
-    fail_on: Annotated[list[CheckName], BeforeValidator(_as_list)] = key(
-        ["target_copy"], "The checks that stop the run."
-    )
+    fail_on: Names = key(["target_copy"], "The checks that stop the run.")
 
 
 class PolynomialParams(Section):

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from foldwise.core.errors import FoldwiseError, suggest
+from foldwise.core.modules import module_names
 from foldwise.core.params import FamilyParams, Params, every_key, is_by_name, section_in
 from foldwise.families.registry import family_names
 
@@ -83,6 +84,9 @@ def _conflicts(params: Params) -> Iterator[str]:
             yield f"families.{name} is not a family. {suggest(name, built_in)}"
         elif name in built_in and family.estimator is not None:
             yield f"families.{name} is built in. Give the family with your own estimator another name."
+    checks = module_names("foldwise.checks.catalogue")
+    for name in set(params.checks.fail_on).difference(checks):
+        yield f"checks.fail_on cannot be {name!r}. {suggest(name, checks)}"
     low, high = params.model.clip
     if low is not None and high is not None and low >= high:
         yield f"model.clip must be [lowest, highest], not [{low:g}, {high:g}]."

@@ -22,6 +22,7 @@ def shareable_schema(schema: Schema, training: pd.DataFrame) -> Schema:
         counts = training[column.name].value_counts()
         common = set(counts.index[counts >= FEWEST_ROWS]) if column.role in ("feature", "source") else ()
         kept = [level for level in column.levels if level in common or (listed and fold(level) in listed)]
-        return replace(column, levels=tuple(kept))
+        pooled = counts.sum() - counts.reindex(kept).sum()
+        return replace(column, levels=tuple(kept), pooled_share=float(pooled / len(training)))
 
     return replace(schema, columns=tuple(map(shareable, schema.columns)))

@@ -36,10 +36,11 @@ def make_stamps() -> dict[str, dict[str, Any]]:
     stamps["split"]["champion"] = archive.saved_digest(paths.champion()) if has_champion else None
     stamps["train"]["reused"] = reused and asdict(reused)
     for name, block in params.families.items():
+        family = f"foldwise.families.{'estimator' if block.estimator else name}"
         stamp = _stamp(
             "tune",
             params,
-            f"foldwise.families.{'estimator' if block.estimator else name}",
+            family,
             block.estimator,
             *own,
         )

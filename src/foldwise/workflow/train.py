@@ -56,9 +56,10 @@ def train(
             selector.blocks, params.model.interval,
         )  # fmt: skip
         validation = replace(validation, spread=spread)
+    scores, groups = postprocessor.apply(choice.blended()), plan.groups[plan.train]
     model = Model(
         shareable_schema(schema, frame), rows.task, rows.encoder, members, postprocessor, uncertainty,
-        profile=profile_columns(frame, schema.features, postprocessor.apply(choice.blended()), plan.time),
+        profile=profile_columns(frame, schema.features, scores, plan.time, groups, plan.group),
         spec=_spec(schema, members, params),
         seen=np.sort(fingerprints(rows.matrix)),
         is_reproducible=not any(search.timed_out for search in searches),
@@ -95,7 +96,7 @@ def _spec(schema: Schema, members: list[Member], params: Params) -> ModelSpec:
         for member in members
     ]
     return ModelSpec(
-        [column.name for column in schema.features if column.name not in params.features.derived],
+        [column.name for column in schema.features if column in schema.inputs],
         params.features.model_dump(),
         planned,
     )

@@ -14,6 +14,7 @@ from foldwise.features.rows import TrainingSet, pick
 from foldwise.inference.member import Fit
 from foldwise.inference.spec import ModelSpec
 from foldwise.tuning.cache import FoldCache
+from foldwise.tuning.executors.stopwatch import Stopwatch
 from foldwise.tuning.executors.store import TrialStore
 from foldwise.tuning.executors.threads import Executor, Threads
 from foldwise.tuning.fitting import trimmed
@@ -31,6 +32,7 @@ def tune(
     console: Console,
     reused: ModelSpec | None = None,
     store: TrialStore | None = None,
+    stopwatch: Stopwatch | None = None,
 ) -> tuple[Search, dict[int, list[Fit]]]:
     """The Search, and its complete trials' fits. A `store` keeps finished trials between runs."""
     schedule = make_schedule(name, params, training, reused)
@@ -40,8 +42,8 @@ def tune(
 
     cache = FoldCache(training, params.features)
     executor = open_executor(cache, params.compute)
-    if store is not None:
-        executor = store.around(executor)
+    for wrapper in filter(None, (stopwatch, store)):
+        executor = wrapper.around(executor)
     searcher, progress = Searcher(schedule, executor, params.search.max_seconds), console.progress(name)
     try:
         finished = searcher.run(progress)
