@@ -28,7 +28,10 @@ dvc exp run -S +families.booster.trials=40  # a key that is not in the file yet 
 ```"""
 FAMILIES = ", ".join(f"`{name}`" for name in family_names())
 NOTES = {
-    "data": "`NAME` is a column's name. [Data](data.md) describes reading, column types and the contract.",
+    "data": """\
+`NAME` is a column's name, or under `related` a name of your choice for that table. [Data](data.md) describes
+reading, column types and the contract, and [Related tables](related.md) the other tables.""",
+    "forecast": "[Forecasting](forecasting.md) has an example.",
     "checks": "[Data](data.md#checks-before-training) says what each check finds.",
     "model": "`costs` is optional, and sets the threshold of a binary task. It needs both of its keys.",
     "families": f"""\

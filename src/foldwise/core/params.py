@@ -11,7 +11,7 @@ from foldwise.core.task import CalibrationMethod, ColumnKind
 
 MetricName = Literal[
     "log_loss", "roc_auc", "average_precision", "brier", "accuracy", "balanced_accuracy", "f1",
-    "precision_at_top", "rmse", "mae", "r2", "wape", "poisson", "pinball",
+    "precision_at_top", "rmse", "mae", "r2", "wape", "poisson", "tweedie", "gamma", "pinball",
 ]  # fmt: skip
 Effort = Literal["quick", "standard", "thorough"]
 
@@ -31,7 +31,15 @@ def _as_bounds(value: Any) -> Any:
     return value or (None, None)
 
 
+def _as_pairs(value: Any) -> Any:
+    return value if isinstance(value, dict) else {str(name): name for name in _as_list(value)}
+
+
 Text = Annotated[str, BeforeValidator(_as_text)]
+Keys = Annotated[dict[Text, Text], BeforeValidator(_as_pairs)]
+Delimiter = Annotated[str, Field(min_length=1, max_length=1)]
+Header = Annotated[int, Field(ge=1)] | list[Text]
+Shares = Annotated[list[Annotated[float, Field(gt=0, lt=1)]], BeforeValidator(_as_list)]
 Names = Annotated[list[Text], BeforeValidator(_as_list)]
 Value = bool | int | float | Text
 Values = Annotated[list[Value], BeforeValidator(_as_list)]
@@ -42,6 +50,9 @@ Bounds = Annotated[tuple[float | None, float | None], BeforeValidator(_as_bounds
 def key(default: Any, meaning: str, stages: str = "", **limits: Any) -> Any:
     """`stages` names the stages that act on the key, beyond those that act on its whole section."""
     return Field(default, description=meaning, json_schema_extra={"stages": stages}, **limits)
+
+
+_key = key  # for the section that has a key named `key`
 
 
 class Section(BaseModel):
@@ -67,24 +78,40 @@ class ColumnParams(Section):
     )
 
 
+class RelatedParams(Section):
+    path: str | None = _key(None, "The related table: a file, or a folder of parts.")
+    key: Keys = _key(
+        ..., "The columns that join it: shared names, or `{name here: name there}`.", min_length=1
+    )
+    time: Text | None = _key(None, "When each event became known. With none, the table is a lookup.")
+    ignore: Names = _key([], "Its columns to keep out of the model.")
+    columns: dict[Text, ColumnParams] = _key({}, "Its contract, with the keys of `data.columns`.")
+    encoding: str | None = _key(None, "As `data.encoding`.")
+    delimiter: Delimiter | None = _key(None, "As `data.delimiter`.")
+    header: Header | None = _key(None, "As `data.header`.")
+    sheet: Text | None = _key(None, "As `data.sheet`.")
+
+
 class DataParams(Section):
     path: str = key(..., "The table: a file, or a folder of parts.")
     target: Text = key(..., "The column to predict.")
     task: Literal["auto", "binary", "multiclass", "regression"] = key("auto", "The kind of target.")
     positive: Value = key("auto", "The label that counts as yes. `auto`: true, yes or 1, else the rarer one.")
     weight: Text | None = key(None, "A column of row weights, for every fit and score.")
+    exposure: Text | None = key(
+        None, "A column of exposure, such as years, over which the target is a count or an amount."
+    )
     ignore: Names = key([], "Columns to keep out of the model.")
     features: Names | None = key(None, "The only columns that the model may use.")
     test_path: str | None = key(None, "Your own test rows, in place of `split.test_size`.")
     encoding: str | None = key(None, "The file's text encoding, such as `cp1250`. Detected if null.")
-    delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = key(
-        None, "The character between a text file's cells. Detected if null."
-    )
-    header: Annotated[int, Field(ge=1)] | list[Text] | None = key(
+    delimiter: Delimiter | None = key(None, "The character between a text file's cells. Detected if null.")
+    header: Header | None = key(
         None, "The header's row number, or the column names of a file that has no header."
     )
     sheet: Text | None = key(None, "The sheet of an Excel workbook.")
     columns: dict[Text, ColumnParams] = key({}, "The contract, by column name.", "evaluate")
+    related: dict[Text, RelatedParams] = key({}, "Tables of events, or lookups, to make features from.")
 
 
 class SplitParams(Section):
@@ -115,6 +142,14 @@ class SplitParams(Section):
         return None if self.time in ("auto", "none") else self.time
 
 
+class ForecastParams(Section):
+    horizon: int | None = key(
+        None, "How many steps of `split.time` to forecast. Setting it turns forecasting on.", ge=1, le=1000
+    )
+    series: Names = key([], "The columns that tell one series from another. None for a single series.")
+    holidays: str | None = key(None, "A country's public holidays, such as `US`, or a region's: `US-IL`.")
+
+
 class ChecksParams(Section):
     fail_on: Names = key(["target_copy"], "The checks that stop the run.")
 
@@ -130,6 +165,12 @@ class CategoricalParams(Section):
     )
 
 
+class TextParams(Section):
+    encoder: str | None = key(
+        None, "A sentence-embedding model on Hugging Face, or its folder. It needs the `text` extra."
+    )
+
+
 class CustomParams(Section):
     transformer: str = key(..., "A scikit-learn transformer's import path.")
     columns: Names = key(..., "The columns that it is given.", min_length=1)
@@ -141,6 +182,7 @@ class FeatureParams(Section):
     custom: dict[Text, CustomParams] = key({}, "Your own transformers, fitted inside each fold.", "split")
     polynomial: PolynomialParams = PolynomialParams()
     categorical: CategoricalParams = CategoricalParams()
+    text: TextParams = key(TextParams(), "Columns of words.", "split")
     kmeans: int = key(0, "Adds the distances to this many k-means centres.", ge=0, le=256)
     mixture: int = key(0, "Adds the memberships of this many Gaussian components.", ge=0, le=64)
     autoencoder: int = key(0, "Adds an autoencoder's code of this size, and its error.", ge=0, le=64)
@@ -153,6 +195,7 @@ class SearchParams(Section):
         "split",
     )
     quantile: float = key(0.5, "The quantile that `metric: pinball` aims at.", "split", gt=0, lt=1)
+    power: float = key(1.5, "The variance power of `metric: tweedie`.", "split", gt=1, lt=2)
     effort: Effort = key("standard", "How much work the searches do.", "tune")
     strategy: Literal["random", "grid", "bayesian"] = key("random", "How trials are drawn.", "tune")
     max_seconds: float | None = key(None, "Ends each family's search early. Not reproducible.", "tune", gt=0)
@@ -190,6 +233,7 @@ class ModelParams(Section):
     )
     costs: Costs | None = key(None, "The costs of the two errors, which set the threshold.", "split")
     interval: float = key(0.9, "The coverage of `lower` and `upper` in regression.", gt=0, lt=1)
+    quantiles: Shares = key([], "Quantiles to predict in regression, as `quantile_0.1` and so on.", "split")
     clip: Bounds = key((None, None), "Bounds on predictions, such as `[0, null]`.", "split")
 
     @property
@@ -225,6 +269,7 @@ class ComputeParams(Section):
 class Params(Section):
     data: DataParams = key(..., "The table.", "ingest split report")
     split: SplitParams = key(SplitParams(), "The test rows and the folds.", "split evaluate report")
+    forecast: ForecastParams = key(ForecastParams(), "Series in time.", "ingest split evaluate report")
     checks: ChecksParams = key(ChecksParams(), "The checks before training.", "split report")
     features: FeatureParams = key(FeatureParams(), "The feature steps.", "tune train persist report")
     search: SearchParams = key(SearchParams(), "The searches.", "report")
@@ -237,6 +282,12 @@ class Params(Section):
     # These two change no result, so no stage reruns for them.
     tracking: TrackingParams = TrackingParams()
     compute: ComputeParams = ComputeParams()
+
+    def input_files(self) -> dict[str, str]:
+        """The files that are read beside `data.path`, by their dotted keys."""
+        files = {"data.test_path": self.data.test_path}
+        files |= {f"data.related.{name}.path": table.path for name, table in self.data.related.items()}
+        return {name: path for name, path in files.items() if path is not None}
 
     def for_stage(self, stage: str) -> dict[str, Any]:
         """The sections and keys that a stage acts on, by their dotted names."""
@@ -270,7 +321,8 @@ def is_by_name(field: FieldInfo) -> bool:
 def every_key(section: type[Section] = Params, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
     """Each dotted key that takes a value."""
     for name, field in section.model_fields.items():
-        if inner := section_in(field):
+        # A related table's contract has the keys of the main table's, so they are listed once.
+        if (inner := section_in(field)) and section is not RelatedParams:
             yield from every_key(inner, f"{prefix}{name}.{'NAME.' * is_by_name(field)}")
         else:
             yield prefix + name, field
