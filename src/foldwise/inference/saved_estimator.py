@@ -17,6 +17,7 @@ _collected: ContextVar[list[SavedEstimator] | None] = ContextVar("collected", de
 @dataclass(frozen=True)
 class SavedEstimator:
     saved: np.ndarray  # the bytes of a skops file
+    requires = ("scikit-learn", "skops")
 
     def __post_init__(self) -> None:
         if (collected := _collected.get()) is not None:

@@ -64,6 +64,7 @@ class Neighbours:
     cells: list[Cell]
     statistics: list[str]
     holds_rows = True
+    requires = ("numba",)
 
     def apply(self, features: np.ndarray) -> np.ndarray:
         points = self.placement.apply(features)

@@ -15,6 +15,7 @@ class Words:
     flagged: np.ndarray
     effects: np.ndarray  # (n-grams, signals)
     signals: list[str]
+    requires = ("scipy",)
 
     def apply(self, matrix: Matrix) -> np.ndarray:
         counts = matrix.documents[self.input].matrix(matrix.values[self.input], len(self.effects))
