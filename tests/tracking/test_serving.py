@@ -1,6 +1,7 @@
 """MLflow's pyfunc takes raw rows, and answers as `foldwise predict` does."""
 
 import json
+import sys
 
 import numpy as np
 import pandas as pd
@@ -76,3 +77,18 @@ def test_served(case):
         assert refused.status_code == 400 and "'a'" in refused.text
         refused = ask(json={"dataframe_records": [{"a": 1}]})
         assert refused.status_code == 400 and "lacks the columns" in refused.text
+
+
+def test_it_loads_where_foldwise_is_not_installed(case):
+    project, rows, expected = case
+    rows.to_parquet(project.folder / "new.parquet")
+    script = f"""
+import sys
+sys.modules["foldwise"] = None
+import mlflow, pandas
+mlflow.pyfunc.load_model({URI!r}).predict(pandas.read_parquet("new.parquet")).to_parquet("alone.parquet")
+"""
+    project.command(sys.executable, "-c", script)
+    pd.testing.assert_frame_equal(pd.read_parquet(project.folder / "alone.parquet"), expected)
+    (requirements,) = (project.folder / "mlruns").rglob("requirements.txt")
+    assert "foldwise" not in requirements.read_text()

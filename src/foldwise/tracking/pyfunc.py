@@ -1,4 +1,8 @@
-"""How MLflow opens a logged model. Models logged by 0.1.0 name this module, so it must keep its name."""
+"""How MLflow opens a logged model.
+
+Each model carries a copy of this module, which may thus import only the runtime. Models logged by 0.1.0 carry
+none, and load this one by its name.
+"""
 
 import sys
 from collections.abc import Iterator

@@ -58,6 +58,7 @@ def describe_run(results: RunResults) -> RunRecord:
     score, target = number(scores[part].get(task.metric)), results.model.schema.target.name
     # The UI's table shows about 20 characters.
     name = f"{task.metric} {score} ({part}), {target[:60]}, {results.key[:6]}"
+    name = f"Holds rows: {name}" if results.model.holds_rows else name
     return RunRecord(
         name=f"{tags['dvc.experiment']}: {name}" if "dvc.experiment" in tags else name,
         params=flatten_params(results.params),

@@ -30,7 +30,11 @@ class RunLog:
         """The run for these results, with its trials and files. It stays RUNNING until `finish`."""
         record = records.describe_run(results)
         found = self._search(f"tags.`{RESULTS_KEY}` = '{results.key}' and tags.`{_WRITER}` != ''")
-        run = found[0] if found else self._create(record, {RESULTS_KEY: results.key})
+        run = (
+            found[0]
+            if found
+            else self._create(record, {RESULTS_KEY: results.key}, after=self._latest_start())
+        )
         if run.info.status not in _ENDED:
             self._fill(run, record, results)
         self._add_tags(run, record.tags)
@@ -66,11 +70,16 @@ class RunLog:
         views.save_trials_view(self._client, run, results, trials)
         self._add_tags(run, {DESCRIPTION: views.introduce(run, results)})
 
-    def _create(self, record: RunRecord, tags: dict[str, str]) -> Run:
+    def _create(self, record: RunRecord, tags: dict[str, str], after: int = 0) -> Run:
         """MLflow shows the time from a run's start to its end, so the start is set back by its duration."""
-        start = round(1000 * (time.time() - record.seconds))
+        start = max(round(1000 * (time.time() - record.seconds)), after + 1)
         tags = record.tags | tags | {_WRITER: self._writer}
         return self._client.create_run(self._experiment, start, tags, record.name)
+
+    def _latest_start(self) -> int:
+        """A run that reuses a long search must still be listed after the runs that were logged before it."""
+        latest = self._client.search_runs([self._experiment], f"tags.`{RESULTS_KEY}` != ''", max_results=1)
+        return latest[0].info.start_time if latest else 0
 
     def _end(self, run: Run, record: RunRecord) -> None:
         end = run.info.start_time + round(1000 * record.seconds)

@@ -44,7 +44,15 @@ def save_runs_view(client: MlflowClient, experiment: str) -> None:
         *_columns("attributes", ["Models"]),
         "tags.`uncommitted_changes`",
     ]
-    _save(client, experiment, _RUNS, "Runs and their scores", searchFilter=condition, selectedColumns=columns)
+    _save(
+        client,
+        experiment,
+        _RUNS,
+        "Runs and their scores",
+        searchFilter=condition,
+        selectedColumns=columns,
+        columnOrder=columns,
+    )
     about = client.get_experiment(experiment).tags.get(DESCRIPTION, "")
     link = "[Open the training runs]"
     if not about or (about.startswith(link) and "\n" not in about):  # the user may have written their own
