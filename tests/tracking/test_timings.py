@@ -36,4 +36,8 @@ def test_going_back_to_earlier_params_finds_the_earlier_times(tmp_path, monkeypa
     for stamp, seconds in [("a", {"f-0": 1, "f-1": 2}), ("b", {"f-0": 9}), ("a", {"f-1": 3})]:
         write_text(paths.stamp("tune-f"), stamp)
         timings.record("tune-f", "trials", seconds)
+        time.sleep(0.01)  # longer than a tick of the files' clock
     assert timings.recorded(["tune-f", "split"], "trials") == {"f-0": 1, "f-1": 3}
+    write_text(paths.stamp("tune-f"), "one more trial, and two that are reused")
+    timings.record("tune-f", "trials", {"f-2": 4})
+    assert timings.recorded(["tune-f"], "trials") == {"f-0": 1, "f-1": 3, "f-2": 4}

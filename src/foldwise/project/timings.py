@@ -22,9 +22,13 @@ def timed(stage: str) -> Iterator[None]:
 
 def record(stage: str, kind: str, seconds: Mapping[str, float]) -> None:
     """`kind` is `stages` or `trials`. A trial that was reused, and so not timed, keeps its earlier time."""
-    if paths.stamp(stage).is_file():
-        with suppress(OSError):  # a time is not worth failing a stage for
-            write_json(_file(stage, kind), recorded([stage], kind) | dict(seconds))
+    if not paths.stamp(stage).is_file():
+        return
+    file = _file(stage, kind)
+    with suppress(OSError):  # a time is not worth failing a stage for
+        earlier = [file] if file.is_file() else file.parent.glob(f"{stage}-*.json")
+        latest = max(earlier, key=lambda each: each.stat().st_mtime_ns, default=None)
+        write_json(file, (read_json(latest) if latest else {}) | dict(seconds))
 
 
 def recorded(stages: list[str], kind: str) -> dict[str, float]:
