@@ -1,5 +1,7 @@
 """Tracking under a real DVC: cache restores and temporary experiments."""
 
+from foldwise import load
+from tests.commands.running import foldwise
 from tests.projects import Project, make_frame
 from tests.tracking.stores import Store
 
@@ -19,3 +21,17 @@ def test_cache_restores_and_temporary_experiments(tmp_path):
     assert "is cached" in restored.stdout
     assert len(store.runs()) == 6 and store.aliases() == {"current": 2}
     assert "MLflow at" not in project.command("dvc", "repro").stdout
+
+
+def test_a_temporary_experiment_reuses_an_ignored_model_and_logs_to_a_database(tmp_path):
+    changes = {"families": {"linear": {"trials": 2}}, "tracking.uri": "sqlite:///shared.db"}
+    project = Project.make(tmp_path, make_frame(rows=200), changes).train()
+    (tmp_path / "models/final").rename(tmp_path / "models/january")
+    project.command("dvc", "exp", "run", "--temp", "-S", "+search.reuse=models/january")
+    store = Store(f"sqlite:///{tmp_path}/shared.db")
+    assert store.versions() == [1] and len(store.trials()) == len(load(tmp_path / "models/january").members)
+    assert foldwise(project, "predict data/raw/table.csv --out out.csv --model models:/foldwise/1") == 0
+    (run,) = store.parents()
+    assert run.info.artifact_uri.startswith((tmp_path / "mlruns").as_uri())
+    trials = [trial.info.end_time - trial.info.start_time for trial in store.trials()]
+    assert 0 < min(trials) < run.info.end_time - run.info.start_time
