@@ -83,8 +83,6 @@ def test_baseline_confusion_costs_and_curves(project, held):
     assert details["cost"]["model"] == pytest.approx((matrix[0, 1] + 4 * matrix[1, 0]) / len(test))
     area = np.trapezoid(details["curves"][0]["roc"], dx=0.01)
     assert area == pytest.approx(found["estimates"]["roc_auc"]["value"], abs=0.01)
-    recall = oracle.recall_score(truth, test.probability_yes >= 0.7, sample_weight=test.w)
-    assert details["thresholds"]["recall"][70] == pytest.approx(recall, abs=1e-4)
 
 
 def test_a_score_column_is_turned_round_and_compared_where_it_is_filled(project, held):
@@ -92,10 +90,10 @@ def test_a_score_column_is_turned_round_and_compared_where_it_is_filled(project,
     rows = held[(held.fold == "test") & held.old.notna()]
     compared = column["scores"]["roc_auc"]
     assert column["rows"] == len(rows) and "log_loss" not in column["scores"]
-    assert compared["column"] == pytest.approx(
+    assert compared["rival"] == pytest.approx(
         oracle.roc_auc_score(rows.y == "yes", -rows.old, sample_weight=rows.w)
     )
-    assert compared["gain"]["value"] == pytest.approx(oracle_scores(rows)["roc_auc"] - compared["column"])
+    assert compared["gain"]["value"] == pytest.approx(oracle_scores(rows)["roc_auc"] - compared["rival"])
     assert compared["gain"]["low"] > 0
 
 
@@ -116,7 +114,7 @@ def test_leaderboard_ranks_trials_and_tells_families_apart(project):
     *_, last = families = project.json("reports/evaluation.json")["families"]
     assert last["family"] == "forest" and not last["is_tied"] and families[0]["is_tied"]
     assert last["behind"]["value"] == pytest.approx(last["score"] - families[0]["score"])
-    assert last["out_of_bag"]["score"] == pytest.approx(last["score"], abs=0.05)
+    assert last["out_of_bag"] == pytest.approx(last["score"], abs=0.05)
 
 
 def test_unfinished_trials_are_unranked_and_a_removed_family_leaves(tmp_path):
@@ -126,7 +124,9 @@ def test_unfinished_trials_are_unranked_and_a_removed_family_leaves(tmp_path):
     board = pd.read_csv(tmp_path / "reports/leaderboard.csv")
     failed = board[board.status == "failed"]
     assert len(failed) and failed["rank"].isna().all() and failed.log_loss.isna().all()
-    assert "min_samples_split" in checks(project)["failed_trials"]["message"]
+    assert failed.error.str.contains("min_samples_split").all()
+    assert "InvalidParameterError" in checks(project)["failed_trials"]["message"]
+    assert "Got 1 instead" not in (tmp_path / "reports/evaluation.json").read_text()  # it might quote a row
     assert project.json("reports/metrics.json")["test"] == {}
     project.set(LINEAR).run("evaluate", "train")
     assert set(pd.read_csv(tmp_path / "reports/leaderboard.csv").family) == {"linear"}

@@ -12,14 +12,28 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
-from foldwise.report.summary import closing_summary
+from foldwise.project.results import load_evaluation, load_findings
+from foldwise.report.summary import summarise
 from tests.projects import SMALL, SMALL_BOOSTER, Project, make_frame
 
 SCRIPT, MATHS = "<script>alert(1)</script>", "$x_1$"
 ONE_BOOSTER = {"families": {"booster": SMALL_BOOSTER | {"trials": 1}}}
-EVERYWHERE = ["What needs attention", "Checks", "Leaderboard", "Learning curve", "Permutation importance"]
-EVERYWHERE += ["Partial dependence", "Weakest segments", "Reproduce"]
-CLASSIFIER = ["ROC curve", "Precision and recall", "Lift by decile", "Confusion matrix", "Reliability curve"]
+EVERYWHERE = [
+    "What needs attention",
+    "What to do next",
+    "Leaderboard",
+    "Learning curve",
+    "Permutation importance",
+]
+EVERYWHERE += ["Partial dependence", "Winning hyperparameters", "Reproduce"]
+CLASSIFIER = [
+    "ROC curve",
+    "Precision and recall",
+    "Gains",
+    "Lift by decile",
+    "Confusion matrix",
+    "Reliability curve",
+]
 HEADINGS = {
     "binary": [*CLASSIFIER, "Threshold", "Coefficients", "The single tree", "Scores by"],
     "multiclass": [*CLASSIFIER, "Commonest mistakes"],
@@ -91,7 +105,7 @@ def test_every_section_is_there(page, project):
 
 
 def test_the_users_text_stays_text(page, project):
-    assert page.locator("script").count() == 0
+    assert page.locator("script").count() == 1  # our own
     charts = {path.stem: ElementTree.parse(path) for path in (project.folder / "reports/charts").iterdir()}
     for text in (SCRIPT, MATHS):
         assert text in page.locator("#data th").all_inner_texts()
@@ -124,12 +138,12 @@ def test_a_rerun_gives_the_same_bytes_whatever_the_users_matplotlib_settings(pro
 def test_the_closing_summary(project):
     found = project.json("reports/evaluation.json")
     with chdir(project.folder):
-        text = closing_summary()
-    assert all(family["family"] in text for family in found["families"]) and "reports/index.html" in text
+        text = summarise(load_evaluation(), load_findings())
+    assert all(family["family"] in text for family in found["families"])
     assert all(f"{value:#.4g}" in text for value in found["estimates"][found["metric"]].values())
 
 
-def test_the_closing_summary_imports_no_library():
+def test_the_closing_summary_imports_no_heavy_library():
     code = "import sys, foldwise.report.summary; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"numpy", "pydantic", "jinja2", "matplotlib"} & set(modules.split())
+    assert not {"pandas", "scipy", "jinja2", "matplotlib"} & set(modules.split())

@@ -1,4 +1,4 @@
-"""95% intervals for scores and for their differences, from resampling whole units or stretches of time.
+"""95% intervals for scores and for their differences, from resampling split groups or stretches of time.
 
 Plain percentiles cover too rarely. Losses are skewed, so they get the studentised bootstrap. Rank and
 label metrics crowd against 1, so they get a Wilson interval with the bootstrap's variance.
@@ -6,15 +6,15 @@ label metrics crowd against 1, so they get a Wilson interval with the bootstrap'
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
-from foldwise.core.archive import stored
 from foldwise.core.metrics import (
     METRICS,
     ROW_LOSSES,
     Scorer,
+    describe,
     score,
     scorer,
     scores,
@@ -23,24 +23,15 @@ from foldwise.core.metrics import (
 )
 from foldwise.core.seeds import generator
 from foldwise.core.task import Task
+from foldwise.evaluation.results import Estimate
 from foldwise.evaluation.sampling import Sample
 
 _STUDENTISED_RESAMPLES = 1999
 _FEWEST_RESAMPLES, _MOST_RESAMPLES = 50, 300
 _CELL_BUDGET = 20_000_000  # resamples x rows x classes
-_MOST_CELLS = 5_000_000  # in one resample; past this, a share of the units stands in for all
-_FEWEST_SAMPLED_UNITS = 500
+_MOST_CELLS = 5_000_000  # in one resample; past this, a share of the groups stands in for all
+_FEWEST_SAMPLED_GROUPS = 500
 _HEAVIEST_TAIL = 0.8  # at 1, the tail would have no mean
-
-
-@stored("estimate")
-@dataclass(frozen=True)
-class Estimate:
-    """The bounds are NaN when the rows form a single unit."""
-
-    value: float
-    low: float
-    high: float
 
 
 def intervals(
@@ -53,22 +44,24 @@ def intervals(
     seed: int,
     times: np.ndarray | None = None,
 ) -> dict[str, Estimate]:
-    """An estimate for each metric of `scores`. Without `units`, each row is one."""
+    """An estimate for each metric of `scores`. Without `groups`, each row is one."""
     values = scores(task, y, prediction, weight, threshold)
     sample = Sample.of(weights_or_ones(weight, len(y)), groups, times)
     if sample.count < 2:
         return {name: Estimate(value, math.nan, math.nan) for name, value in values.items()}
     rng = generator(seed, "bootstrap")
-    smooth = [name for name in values if METRICS[name].kind == "smooth"]
+    smooth = [name for name in values if describe(name, task).kind == "smooth"]
     bounds = _studentised_bounds(smooth, task, y[sample.rows], prediction[sample.rows], sample, rng)
     for name in [name for name in values if name not in smooth]:
 
         def prepare(rows: np.ndarray, name: str = name) -> Scorer:
             return scorer(name, task, y[rows], prediction[rows], threshold)
 
-        evidence = _supporting_units(name, task, y[sample.rows], sample)
+        evidence = _supporting_groups(name, task, y[sample.rows], sample)
         bias, margin = _resample(prepare, sample, _passes(name, task), evidence, rng)
-        bounds[name] = _share_bounds(name, values[name], bias, margin, evidence)
+        bounds[name] = values[name] - margin, values[name] + margin
+        if name in METRICS:  # the user's own need not lie between 0 and 1
+            bounds[name] = _share_bounds(name, values[name], bias, margin, evidence)
     return {
         name: Estimate(value, min(bounds[name][0], value), max(bounds[name][1], value))
         for name, value in values.items()
@@ -88,7 +81,7 @@ def paired_difference(
     times: np.ndarray | None = None,
 ) -> Estimate:
     """By how much `first` is better than `second` on the same rows. NaN if the metric is undefined."""
-    sign = 1 if METRICS[name].higher_is_better else -1
+    sign = 1 if describe(name, task).higher_is_better else -1
     value = sign * (
         score(name, task, y, first, weight, thresholds[0])
         - score(name, task, y, second, weight, thresholds[1])
@@ -102,7 +95,7 @@ def paired_difference(
         other = scorer(name, task, y[rows], second[rows], thresholds[1])
         return lambda resampled: one(resampled) - other(resampled)
 
-    evidence = _supporting_units(name, task, y[sample.rows], sample)
+    evidence = _supporting_groups(name, task, y[sample.rows], sample)
     _, margin = _resample(
         prepare, sample, 2 * _passes(name, task), evidence, generator(seed, "paired bootstrap")
     )
@@ -110,7 +103,7 @@ def paired_difference(
 
 
 def _passes(name: str, task: Task) -> int:
-    return task.width if METRICS[name].kind == "rank" and task.kind == "multiclass" else 1
+    return task.width if describe(name, task).kind == "rank" and task.kind == "multiclass" else 1
 
 
 def _resample(
@@ -122,7 +115,7 @@ def _resample(
 ) -> tuple[float, float]:
     """A statistic's bias, and its standard error times Student's t."""
     affordable = sample.count * _MOST_CELLS // (passes * len(sample.rows))
-    used = sample.thinned(max(affordable, _FEWEST_SAMPLED_UNITS), rng)
+    used = sample.thinned(max(affordable, _FEWEST_SAMPLED_GROUPS), rng)
     statistic = prepare(used.rows)
     resamples = int(np.clip(_CELL_BUDGET // (passes * len(used.rows)), _FEWEST_RESAMPLES, _MOST_RESAMPLES))
     bundle, count = used.bundles(rng)
@@ -133,23 +126,25 @@ def _resample(
     share = used.count / sample.count
     freedom = 1 / (1 / max(min(count, evidence) - 1, 1) + 1 / (len(values) - 1))
     error = math.sqrt(values.var(ddof=1) * share * count / (count - 1))
-    return float(values.mean() - statistic(used.weight)) * share, _student_t(freedom) * error
+    return float(values.mean() - statistic(used.weight)) * share, student_t(freedom) * error
 
 
 def _draw(count: int, rng: np.random.Generator) -> np.ndarray:
-    """How often each unit is drawn."""
+    """How often each group is drawn."""
     return np.bincount(rng.integers(count, size=count), minlength=count)
 
 
-def _student_t(freedom: float) -> float:
-    """The 97.5% point, by a series in 1 / freedom that is within 2% from two degrees of freedom up."""
-    return float(np.polyval([1.5895, 2.5558, 2.8225, 2.3723, 1.96], 1 / freedom))
+def student_t(freedom: float) -> float:
+    """How many standard errors a 95% interval reaches each way."""
+    return float(stdtrit(freedom, 0.975))
 
 
-def _supporting_units(name: str, task: Task, y: np.ndarray, sample: Sample) -> float:
-    """How many units the metric rests on: all of them for a mean over rows, else mostly the rare classes'."""
-    if name == "accuracy" or METRICS[name].kind == "smooth":
+def _supporting_groups(name: str, task: Task, y: np.ndarray, sample: Sample) -> float:
+    """How many groups a metric rests on: all for a mean over rows, else mostly those of the rare classes."""
+    if name == "accuracy" or describe(name, task).kind == "smooth" or task.is_regression:
         return sample.count
+    if name == "precision_at_top":
+        return max(task.top * sample.count, 1)
     pairs = np.sort(y.astype(np.intp) * sample.count + sample.group)  # far quicker than np.unique's hashing
     counts = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] // sample.count)
     if task.kind == "binary" and name in ("f1", "average_precision"):
@@ -161,15 +156,15 @@ def _supporting_units(name: str, task: Task, y: np.ndarray, sample: Sample) -> f
 def _share_bounds(name: str, value: float, bias: float, margin: float, groups: float) -> tuple[float, float]:
     if name == "roc_auc":
         groups *= 3  # a rank varies a third as much as a yes or no
-    low, high = _wilson(value - bias, margin, groups)
+    low, high = wilson(value - bias, margin, groups)
     if name == "average_precision":
         # Small classes flatter it, by up to about twice what resampling shows.
-        low = min(low, _wilson(value - 2 * bias, margin, groups)[0])
+        low = min(low, wilson(value - 2 * bias, margin, groups)[0])
     return low, high
 
 
-def _wilson(value: float, margin: float, groups: float) -> tuple[float, float]:
-    """The interval of a proportion that has this margin. A perfect score has none, so `units` stands in."""
+def wilson(value: float, margin: float, groups: float) -> tuple[float, float]:
+    """The interval of a proportion that has this margin. A perfect score has none, so `groups` stands in."""
     value = min(max(value, 0.0), 1.0)
     variance = value * (1 - value)
     stretch = (margin**2 + (1.96 / groups) ** 2 / 4) / (variance + 1 / groups / 4)
@@ -185,7 +180,7 @@ def _studentised_bounds(
     sample: Sample,
     rng: np.random.Generator,
 ) -> dict[str, tuple[float, float]]:
-    """Each smooth metric is a function of a ratio of two sums, so units can be added up beforehand."""
+    """Each smooth metric is a function of a ratio of two sums, so groups can be added up beforehand."""
     bundle, count = sample.bundles(rng)
     draws = np.array([_draw(count, rng) for _ in range(_STUDENTISED_RESAMPLES)], np.float64)
     bounds = {}
@@ -214,7 +209,7 @@ def _ratio_bounds(top: np.ndarray, bottom: np.ndarray, draws: np.ndarray) -> tup
     if len(pivots) == 0:
         return ratio, ratio
     if len(top) < 4:  # too few distinct resamples to have tails
-        pivots = np.array([-1.0, 1.0]) * _student_t(len(top) - 1) * math.sqrt(len(top) / (len(top) - 1))
+        pivots = np.array([-1.0, 1.0]) * student_t(len(top) - 1) * math.sqrt(len(top) / (len(top) - 1))
     low, high = ratio * (1 - np.quantile(pivots, [0.975, 0.025]) * math.sqrt(terms[2].sum()))
     # No resample holds a loss worse than the worst seen, so leave room for one.
     return max(float(low), 0.0), float(high + ratio * excess.max() * _overshoot(top))

@@ -4,23 +4,30 @@ import math
 from collections.abc import Iterator
 
 from foldwise.core.findings import Finding
+from foldwise.core.metrics import METRICS
 from foldwise.core.params import Params
-from foldwise.core.wording import amount, counted, number
+from foldwise.core.privacy import FEWEST_ROWS
+from foldwise.core.wording import amount, counted, joined, number
 from foldwise.evaluation.plain import Record
+from foldwise.evaluation.results import RATES, STANDINGS, Evaluation, Fairness
 from foldwise.tuning.space import Range, parse_space
 from foldwise.tuning.trial import Search
 
 _EDGE = 0.03  # of a range's length
 _LEAST_GAP = 0.1  # of the baseline's score
+_STRONG_PROXY = 0.5
 
 
-def diagnose(found: Record, searches: list[Search], params: Params) -> list[Finding]:
-    """`found` is the rest of evaluation.json. Warnings come first."""
-    findings = [*_against_baselines(found), *_against_validation(found), *_gap(found), *_intervals(found)]
+def diagnose(found: Evaluation, searches: list[Search], params: Params) -> list[Finding]:
+    """Warnings come first."""
+    findings = [*_against_baselines(found), *_intervals(found)]
+    if found.metric in METRICS:  # the user's own may be a sum, which differs with the number of rows
+        findings += [*_against_validation(found), *_gap(found)]
+    findings += [finding for fairness in found.fairness for finding in _between_groups(fairness)]
     for search in searches:
         findings += _search_problems(search)
         # The default ranges are a place to look for gains only if a draw from them leads.
-        is_leading = search.family == found["families"][0]["family"]
+        is_leading = search.family == found.families[0].family
         if search.complete:
             is_draw = search.best.number >= search.starts
             written = params.families[search.family].space
@@ -29,61 +36,74 @@ def diagnose(found: Record, searches: list[Search], params: Params) -> list[Find
     return sorted(findings, key=lambda finding: finding.severity != "warning")
 
 
-def _against_baselines(found: Record) -> Iterator[Finding]:
-    if not (found["baseline"]["gain"]["low"] or 0) > 0:
+def _against_baselines(found: Evaluation) -> Iterator[Finding]:
+    if found.baseline.standing != "better":
         yield Finding(
             "baseline", "warning",
-            f"The model is not clearly better than always predicting the {found['baseline']['name']}.",
+            f"The model {STANDINGS[found.baseline.standing]} always predicting the {found.baseline.name}.",
             "It needs more rows, or columns that say more about the target.",
         )  # fmt: skip
-    column = found["column"]
-    compared = column and column["scores"].get(column["metric"])
-    if compared and not (compared["gain"]["low"] or 0) > 0:
-        verdict = "worse" if (compared["gain"]["high"] or 0) < 0 else "not clearly better"
+    column = found.column
+    if column and (compared := column.scores.get(column.metric)) and compared.standing != "better":
         yield Finding(
-            "baseline_column", "warning", f"The model is {verdict} than the column {column['name']!r}.",
+            "baseline_column", "warning",
+            f"The model {STANDINGS[compared.standing]} the column {column.name!r}.",
             "Keep what you have, or find out what that score knows that the features do not.",
-            (column["name"],),
+            (column.name,),
         )  # fmt: skip
 
 
-def _against_validation(found: Record) -> Iterator[Finding]:
-    metric = found["metric"]
-    test, cv = found["estimates"].get(metric), found["cv"].get(metric)
-    if found["judged_on"] != "test" or not test or None in (cv, test["low"], test["high"]):
+def _between_groups(fairness: Fairness) -> Iterator[Finding]:
+    name = fairness.column
+    if rates := [RATES[gap.rate].lower() for gap in fairness.gaps if gap.is_notable]:
+        yield Finding(
+            "group_gap", "warning", f"The groups of {name!r} clearly differ in {joined(rates)}.",
+            "Review the rates of each group before the model decides about people.", (name,),
+        )  # fmt: skip
+    if strong := tuple(proxy.column for proxy in fairness.proxies if proxy.association >= _STRONG_PROXY):
+        yield Finding(
+            "proxy", "warning", f"The model can tell much about {name!r} from {joined(map(repr, strong))}.",
+            "Unless it is fair to decide by that, add it to data.ignore.", strong,
+        )  # fmt: skip
+
+
+def _against_validation(found: Evaluation) -> Iterator[Finding]:
+    metric = found.metric
+    test, cv = found.estimates.get(metric), found.cv.get(metric, math.nan)
+    if found.judged_on != "test" or not test:
         return
     # Cross-validation has noise of its own, so it must lie well outside the test rows' interval.
-    bound = test["high"] if found["higher_is_better"] else test["low"]
-    if _lead(found, cv, bound) > _lead(found, bound, test["value"]) / 2:
+    bound = test.high if found.higher_is_better else test.low
+    if _lead(found, cv, bound) > _lead(found, bound, test.value) / 2:
         yield Finding(
             "test_gap", "warning",
-            f"The test rows score {number(test['value'])}, clearly worse than the {number(cv)} of "
+            f"The test rows score {number(test.value)}, clearly worse than the {number(cv)} of "
             "cross-validation.",
             "They differ from the training rows. Trust the test score, and look for a shift over time.",
         )  # fmt: skip
 
 
-def _gap(found: Record) -> Iterator[Finding]:
+def _gap(found: Evaluation) -> Iterator[Finding]:
     """Every flexible learner fits its own rows better. It matters when most of its gain stays there."""
-    best, baseline = found["families"][0], found["baseline"]["cv_score"]
-    trained = best["training_curve"]["scores"]
-    if not trained or None in (trained[-1], best["score"], baseline):
+    best, baseline = found.families[0], found.baseline.cv_score
+    trained = best.training_curve.scores
+    if not trained:
         return
-    gap = _lead(found, trained[-1], best["score"])
-    if gap > max(_lead(found, best["score"], baseline), _LEAST_GAP * abs(baseline or 1)):
+    gap = _lead(found, trained[-1], best.score)
+    if gap > max(_lead(found, best.score, baseline), _LEAST_GAP * abs(baseline or 1)):
         yield Finding(
             "training_gap", "note",
-            f"{best['best_trial']} has a wide gap between training and validation: it scores "
-            f"{number(trained[-1])} on its own rows, and {number(best['score'])} on others.",
+            f"{best.best_trial} has a wide gap between training and validation: it scores "
+            f"{number(trained[-1])} on its own rows, and {number(best.score)} on others.",
             "The reported scores allow for this. More rows or a simpler model may help.",
         )  # fmt: skip
 
 
-def _intervals(found: Record) -> Iterator[Finding]:
-    if not found["regression"]:
+def _intervals(found: Evaluation) -> Iterator[Finding]:
+    if not (found.regression and found.model.interval):
         return
-    coverage, wanted = found["regression"]["coverage"], found["model"]["interval"]
-    if wanted - coverage > max(0.02, 3 * (wanted * (1 - wanted) / found["judged_rows"]) ** 0.5):
+    coverage, wanted = found.regression.coverage, found.model.interval
+    if wanted - coverage > max(0.02, 3 * (wanted * (1 - wanted) / found.judged_rows) ** 0.5):
         yield Finding(
             "coverage", "warning", f"The intervals hold {coverage:.0%} of the targets, not {wanted:.0%}.",
             "These rows are harder than the training rows. Raise model.interval, or train on newer rows.",
@@ -99,9 +119,10 @@ def _search_problems(search: Search) -> Iterator[Finding]:
         message = f"{name} stopped at search.max_seconds, so this run is not reproducible."
         yield Finding("timed_out", "warning", message, "Lower search.effort instead.")
     if failed := [trial for trial in search.trials if trial.status == "failed"]:
-        cause = (failed[0].error or "").strip().rpartition("\n")[2][:200].rstrip(".")
-        message = f"{counted(len(failed), 'trial')} of {name} failed: {cause}."
-        yield Finding("failed_trials", "warning", message, f"Check families.{name}.space.")
+        cause = (failed[0].error or "").partition(":")[0]  # the message can quote a row
+        message = f"{counted(len(failed), 'trial')} of {name} failed with {cause}."
+        advice = f"The leaderboard's error column has the message. Check families.{name}.space."
+        yield Finding("failed_trials", "warning", message, advice)
     if search.complete and search.best.hit_round_limit:
         yield Finding(
             "round_limit", "note",
@@ -126,8 +147,14 @@ def _edges(search: Search, space: Record) -> Iterator[Finding]:
         yield Finding("range_edge", "note", message, f"Try a wider range in families.{search.family}.space.")
 
 
-def _remarks(found: Record, params: Params) -> Iterator[Finding]:
-    if params.model.refit == "all" and found["judged_on"] == "test":
+def _remarks(found: Evaluation, params: Params) -> Iterator[Finding]:
+    if found.data.test_rows and found.judged_on != "test":
+        yield Finding(
+            "few_test_rows", "note",
+            f"There are under {FEWEST_ROWS} test rows to score, so the scores are of out-of-fold rows.",
+            "Raise split.test_size, or set it to 0 to train on every row.",
+        )  # fmt: skip
+    if params.model.refit == "all" and found.judged_on == "test":
         yield Finding(
             "refit", "note", "The scores describe the model before it was refitted on the test rows too.",
             "models/final holds the refitted one, for which no rows are left to score.",
@@ -139,6 +166,6 @@ def _remarks(found: Record, params: Params) -> Iterator[Finding]:
         )  # fmt: skip
 
 
-def _lead(found: Record, first: float, second: float) -> float:
+def _lead(found: Evaluation, first: float, second: float) -> float:
     """By how much the first score is the better."""
-    return first - second if found["higher_is_better"] else second - first
+    return first - second if found.higher_is_better else second - first

@@ -1,54 +1,82 @@
 """The table and the model, as the report introduces them."""
 
 import numpy as np
+import pandas as pd
 
 from foldwise.core.params import Params
-from foldwise.core.wording import amount, counted
-from foldwise.evaluation.plain import Record
+from foldwise.core.privacy import FEWEST_ROWS
+from foldwise.core.seeds import generator
+from foldwise.core.wording import counted
+from foldwise.evaluation.pooling import round_quantile
+from foldwise.evaluation.results import DataOverview, FeatureOverview, MemberOverview, ModelOverview
+from foldwise.evaluation.segments.cutting import as_floats, written
 from foldwise.inference.model import Model
-from foldwise.inference.profile import FeatureProfile, Numbers
+from foldwise.schema.columns import Column
 from foldwise.schema.table import Table
 from foldwise.splitting.plan import Plan
 
-
-def describe_data(table: Table, plan: Plan, model: Model) -> Record:
-    """The columns are profiled on the training rows."""
-    return {
-        "rows": len(table.frame),
-        "training_rows": len(plan.train),
-        "test_rows": len(plan.test),
-        "folds": len(plan.folds),
-        "features": [_describe_column(feature) for feature in model.profile.features],
-        "others": {column.name: column.role for column in table.schema.columns if column.role != "feature"},
-    }
+_MOST_ROWS, _MOST_CELLS = 50_000, 2_000_000
+_LEVELS = 3
 
 
-def describe_model(model: Model, plan: Plan, params: Params) -> Record:
+def describe_data(table: Table, plan: Plan) -> DataOverview:
+    """The features are described by a sample of the training rows."""
+    features = table.schema.features
+    most = min(_MOST_ROWS, max(_MOST_CELLS // len(features), 2000))
+    sample = table.frame.iloc[np.sort(generator("overview").permutation(plan.train)[:most])]
+    return DataOverview(
+        rows=len(table.frame),
+        training_rows=len(plan.train),
+        test_rows=len(plan.test),
+        folds=len(plan.folds),
+        group=plan.group,
+        time=plan.time,
+        features=[_describe_feature(column, sample[column.name]) for column in features],
+        others={column.name: column.role for column in table.schema.columns if column.role != "feature"},
+    )
+
+
+def describe_model(model: Model, plan: Plan, params: Params) -> ModelOverview:
     calibrator = model.postprocessor.calibrator
-    return {
-        "members": {member.name: member.weight for member in sorted(model.members, key=lambda m: -m.weight)},
-        "calibration": calibrator and calibrator.method,
-        "threshold": model.postprocessor.threshold if model.task.kind == "binary" else None,
-        "interval": params.model.interval if model.task.is_regression else None,
-        "refit": params.model.refit or plan.time is not None,
-        "has_whole_fits": any(member.whole for member in model.members),
-        "is_reproducible": model.is_reproducible,
-    }
+    members = [
+        MemberOverview(member.name, member.family, member.weight, spec.settings)
+        for member, spec in zip(model.members, model.spec.members, strict=True)
+    ]
+    return ModelOverview(
+        members=sorted(members, key=lambda member: -member.weight),
+        calibration=calibrator.method if calibrator else None,
+        threshold=model.postprocessor.threshold if model.task.kind == "binary" else None,
+        interval=params.model.interval if model.task.is_regression else None,
+        refit=params.model.refit or plan.time is not None,
+        has_whole_fits=any(member.whole for member in model.members),
+        holds_rows=model.holds_rows,
+        is_reproducible=model.is_reproducible,
+    )
 
 
-def _describe_column(feature: FeatureProfile) -> Record:
-    values = feature.values
-    shares = values.counts / values.counts.sum()
-    if not isinstance(values, Numbers):
-        common = [f"{level} ({share:.0%})" for level, share in zip(values.levels[:3], shares, strict=False)]
-        summary = ", ".join(common) or "no common value"
-        if len(values.levels) > len(common):
-            summary += f" and {counted(len(values.levels) - len(common), 'other')}"
-            summary += " or more" * bool(shares[-2])
-    elif len(values.quantiles):
-        ends = np.array([values.low, values.high, values.quantiles[len(values.quantiles) // 2]])
-        days = ends.astype("datetime64[us]").astype("datetime64[D]") if feature.kind == "date" else None
-        summary = "{} to {}, median about {}".format(*(map(amount, ends) if days is None else days))
+def _describe_feature(column: Column, cells: pd.Series) -> FeatureOverview:
+    if column.kind in ("number", "date"):
+        values = as_floats(cells)
+        ordered = np.sort(values[np.isfinite(values)])
+        filled, summary = len(ordered), _range(ordered, column.kind == "date")
     else:
-        summary = "always blank"
-    return {"name": feature.name, "kind": feature.kind, "blank": shares[-1], "summary": summary}
+        counts = cells.value_counts()
+        filled, summary = counts.sum(), "free text" if column.kind == "text" else _levels(counts, len(cells))
+    return FeatureOverview(column.name, column.kind, 1 - filled / len(cells), summary if filled else "blank")
+
+
+def _range(ordered: np.ndarray, is_date: bool) -> str:
+    if len(ordered) < 2 * FEWEST_ROWS:
+        return "too few values to describe"
+    low, middle, high = (written(round_quantile(ordered, share), is_date) for share in (0.01, 0.5, 0.99))
+    return f"mostly {low}" if low == high else f"mostly {low} to {high}, median about {middle}"
+
+
+def _levels(counts: pd.Series, rows: int) -> str:
+    shown = counts[counts >= FEWEST_ROWS].iloc[:_LEVELS]
+    common = ", ".join(f"{level} ({count / rows:.0%})" for level, count in shown.items())
+    if not common:
+        return counted(len(counts), "rare value")
+    return (
+        f"{common} and {counted(len(counts) - len(shown), 'other')}" if len(counts) > len(shown) else common
+    )

@@ -1,4 +1,4 @@
-"""What a bootstrap draws: bundles of whole units, which with times are stretches of time."""
+"""What a bootstrap draws: bundles of whole split groups, which with times are stretches of time."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ _STRETCHES = 10  # more would be too short to hold a slow swing, and fewer make 
 
 @dataclass(frozen=True)
 class Sample:
-    """The rows that carry weight, and their units numbered from 0."""
+    """The rows that carry weight, and their groups numbered from 0."""
 
     rows: np.ndarray
     weight: np.ndarray
@@ -27,8 +27,8 @@ class Sample:
     def bundles(self, rng: np.random.Generator) -> tuple[np.ndarray, int]:
         """Each row's bundle, and their number.
 
-        Random bundles vary as their units do, in fewer draws. Errors that are close in time tend to be
-        alike, so with times a bundle holds units that follow each other.
+        Random bundles vary as their groups do, in fewer draws. Errors that are close in time tend to be
+        alike, so with times a bundle holds groups that follow each other.
         """
         shuffled = rng.permutation(self.count)
         if self.times is None:
@@ -40,7 +40,7 @@ class Sample:
         return (place * count // self.count)[self.group], count
 
     def thinned(self, count: int, rng: np.random.Generator) -> Sample:
-        """At most `count` units. With times all stay, as a stretch's variance does not follow its size."""
+        """At most `count` groups. With times all stay, as a stretch's variance does not follow its size."""
         if self.times is not None:
             return self
         group = rng.permutation(self.count)[self.group]

@@ -1,1 +1,1 @@
-"""What a model relies on: importance, dependence, coefficients and rules."""
+"""What a model relies on: importance, dependence, the readable families, and its worst rows."""

@@ -1,63 +1,38 @@
-"""Partial dependence: the mean prediction when every row is given the same value of a column."""
+"""Partial dependence: the mean prediction when every row is given about the same value of a column."""
 
 import numpy as np
 
 from foldwise.core.seeds import generator
-from foldwise.evaluation.plain import Record
-from foldwise.inference.matrix import Input
+from foldwise.inspection.marks import as_effects, find_marks
 from foldwise.inspection.perturbation import Perturbation, Perturber, Swap
-from foldwise.schema.columns import Column
+from foldwise.inspection.results import Effect
+from foldwise.schema.columns import Schema
 
 MOST_COLUMNS = 6
-_POINTS, _LEVELS, _CLASSES = 14, 8, 4
+_POINTS = 14
 _FEWEST_ROWS, _MOST_ROWS = 40, 500
+_DONORS = 5000
 
 
-def partial_dependence(perturber: Perturber, leading: list[Column], work: float) -> list[Record]:
+def partial_dependence(perturber: Perturber, leading: list[str], schema: Schema, work: float) -> list[Effect]:
     """The values come from real rows, so a date brings its month and weekday with it."""
-    rows, task = perturber.rows, perturber.rows.task
-    columns = [column for column in leading if column.kind != "text"][:MOST_COLUMNS]
+    rows, rng = perturber.rows, generator(perturber.rows.seed, "dependence")
     size = int(np.clip(work / perturber.work / (MOST_COLUMNS * _POINTS), _FEWEST_ROWS, _MOST_ROWS))
-    sample = generator(rows.seed, "dependence").permutation(len(rows))[:size]
-    firsts = [perturber.columns[column.name][0] for column in columns]
-    grids = [_grid(rows.matrix.values[first], rows.encoder.inputs[first]) for first in firsts]
+    sample, donors = (rng.permutation(len(rows))[:count] for count in (size, _DONORS))
+    firsts = [perturber.columns[name][0] for name in leading]
+    firsts = [first for first in firsts if rows.encoder.inputs[first].kind in ("number", "category")]
+    marks = [
+        find_marks(rows.matrix.values[first, donors], rows.encoder.inputs[first], schema, _POINTS)
+        for first in firsts[:MOST_COLUMNS]
+    ]
+    marks = [each for each in marks if len(each.values) > 1]
     swaps = [
-        Swap(perturber.columns[column.name], np.full(len(sample), donor))
-        for column, grid in zip(columns, grids, strict=True)
-        for donor in grid
+        Swap(perturber.columns[each.name], np.resize(rng.permutation(donors[members]), len(sample)))
+        for each in marks
+        for members in each.rows
     ]
     (predictions,) = perturber.predict([Perturbation(sample, swaps)])
     means = np.average(predictions[1:], axis=1, weights=rows.weights[sample])
-    curves = []
-    for column, first, grid in zip(columns, firsts, grids, strict=True):
-        own, means = means[: len(grid)], means[len(grid) :]
-        if len(grid) > 1:
-            moving = np.argsort(-np.ptp(own, axis=0), kind="stable")[:_CLASSES].tolist()
-            outputs = [task.positive] if task.kind == "binary" else moving
-            values = _values(rows.matrix.values[first, grid], rows.encoder.inputs[first], column)
-            lines = [{"output": output, "means": own[:, output]} for output in outputs]
-            curves.append({"column": column.name, "kind": column.kind, "values": values, "lines": lines})
-    return curves
-
-
-def _grid(values: np.ndarray, item: Input) -> np.ndarray:
-    """Rows that hold the commonest levels, or numbers spread over the column's range."""
-    distinct, donors, counts = np.unique(values, return_index=True, return_counts=True)
-    known = ~np.isnan(distinct)
-    donors, counts = donors[known], counts[known]
-    if item.kind == "category":
-        return donors[:_LEVELS]
-    if len(donors) <= _POINTS:
-        return donors
-    # By quantile, where a very common value, such as 0, counts for one step at most.
-    reached = np.minimum(counts, counts.sum() / _POINTS).cumsum()
-    return donors[np.unique(reached.searchsorted(np.linspace(0.02, 0.98, _POINTS) * reached[-1]))]
-
-
-def _values(matrix: np.ndarray, item: Input, column: Column) -> list[str] | list[float]:
-    """Labels, numbers, or for a date the days since 1970."""
-    if item.kind == "category":
-        return [item.levels[int(code)] for code in matrix]
-    if column.kind == "boolean":
-        return ["true" if code else "false" for code in matrix]
-    return (matrix.astype(np.float64) * item.unit + item.offset).tolist()
+    return as_effects(
+        rows.task, marks, np.split(means, np.cumsum([len(m.rows) for m in marks], dtype=int))[:-1]
+    )

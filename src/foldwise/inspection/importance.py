@@ -5,9 +5,9 @@ import numpy as np
 from foldwise.core import metrics
 from foldwise.core.seeds import generator
 from foldwise.core.task import Task
-from foldwise.evaluation.plain import Record
 from foldwise.inspection.correlation import correlated_groups
 from foldwise.inspection.perturbation import Perturbation, Perturber, Swap
+from foldwise.inspection.results import ColumnImportance, GroupImportance, Importance
 
 MOST_COLUMNS = 60  # measured one by one
 _USUAL_REPEATS = 5
@@ -18,12 +18,12 @@ _FEWEST_SCREENED, _MOST_SCREENED = 16, 300
 
 def importance_metric(task: Task) -> str:
     """A rank or label metric moves in steps, and R² depends on the sample, so a smooth one stands in."""
-    if metrics.METRICS[task.metric].kind != "smooth":
-        return "log_loss"
+    if metrics.describe(task.metric, task).kind != "smooth":
+        return "rmse" if task.is_regression else "log_loss"
     return "rmse" if task.metric == "r2" else task.metric
 
 
-def permutation_importance(perturber: Perturber, repeats: int, work: float) -> Record:
+def permutation_importance(perturber: Perturber, repeats: int, work: float) -> Importance:
     """`work` bounds the seconds that the usual number of repeats takes."""
     names, rest = list(perturber.columns), list[str]()
     if len(names) > MOST_COLUMNS:
@@ -35,26 +35,24 @@ def permutation_importance(perturber: Perturber, repeats: int, work: float) -> R
     batches = np.array_split(np.arange(repeats), -(-repeats // _USUAL_REPEATS))
     rises = np.concatenate([_rises(perturber, sets, size, batch.tolist()) for batch in batches]).T
     columns = [
-        _summary(each) | {"column": name, "measured": True} for name, each in zip(names, rises, strict=False)
+        ColumnImportance(name, *_summary(each), True) for name, each in zip(names, rises, strict=False)
     ]
-    if rest:
-        shared = _summary(rises[-1] / len(rest))
-        columns += [shared | {"column": name, "measured": False} for name in rest]
+    columns += [ColumnImportance(name, *_summary(rises[-1] / len(rest)), False) for name in rest]
     together = zip(groups, rises[len(names) :], strict=False)
-    return {
-        "metric": importance_metric(perturber.rows.task),
-        "repeats": repeats,
-        "rows": min(size, len(perturber.rows)),
-        "columns": sorted(columns, key=lambda each: (not each["measured"], -each["importance"])),
-        "groups": sorted(
-            (_summary(each) | {"columns": group} for group, each in together), key=lambda g: -g["importance"]
+    return Importance(
+        metric=importance_metric(perturber.rows.task),
+        repeats=repeats,
+        rows=min(size, len(perturber.rows)),
+        columns=sorted(columns, key=lambda each: (not each.measured, -each.importance)),
+        groups=sorted(
+            (GroupImportance(group, *_summary(each)) for group, each in together), key=lambda g: -g.importance
         ),
-    }
+    )
 
 
-def _summary(rises: np.ndarray) -> Record:
+def _summary(rises: np.ndarray) -> tuple[float, float]:
     rises = np.nan_to_num(rises)
-    return {"importance": float(rises.mean()), "spread": float(rises.std(ddof=len(rises) > 1))}
+    return float(rises.mean()), float(rises.std(ddof=len(rises) > 1))
 
 
 def _rises(perturber: Perturber, sets: list[list[str]], size: int, repeats: list[int]) -> np.ndarray:
@@ -71,8 +69,11 @@ def _rises(perturber: Perturber, sets: list[list[str]], size: int, repeats: list
     name = importance_metric(task)
     losses = np.array(
         [
-            [metrics.score(name, task, perturber.rows.y[question.rows], each, weight) for each in predictions]
-            for question, predictions, weight in zip(
+            [
+                metrics.score(name, task, perturber.rows.y[perturbation.rows], each, weight)
+                for each in predictions
+            ]
+            for perturbation, predictions, weight in zip(
                 perturbations, perturber.predict(perturbations), weights, strict=True
             )
         ]

@@ -24,7 +24,7 @@ class Swap(NamedTuple):
 
 
 class Perturbation(NamedTuple):
-    """Rows, and the edits to try on them, one at a time."""
+    """Rows, and the swaps to try on them, one at a time."""
 
     rows: np.ndarray
     swaps: list[Swap]
@@ -56,10 +56,10 @@ class Perturber:
         return row_work(self.members, self.rows.encoder.inputs, self.rows.task.width)
 
     def predict(self, perturbations: list[Perturbation]) -> list[np.ndarray]:
-        """For each question, (1 + edits, rows, width): the predictions as they are, then after each edit."""
+        """For each, (1 + swaps, rows, width): the predictions as they are, then after each swap."""
         values = self.rows.matrix.values
         variants = [(rows, swap) for rows, swaps in perturbations for swap in (Swap([], rows), *swaps)]
-        # An edit that leaves a row as it was needs no prediction, which spares most rows of a sparse column.
+        # A swap that leaves a row as it was needs no prediction, which spares most rows of a sparse column.
         changed = [np.flatnonzero(_changes(values, rows, swap)) for rows, swap in variants]
         variant = np.repeat(np.arange(len(variants)), [len(each) for each in changed])
         rows = np.concatenate([rows[at] for (rows, _), at in zip(variants, changed, strict=True)])

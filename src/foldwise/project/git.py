@@ -17,10 +17,14 @@ def git_state() -> GitState | None:
     """None outside a git repository, or before its first commit."""
     if not (commit := _git("rev-parse", "--verify", "--quiet", "HEAD").strip()):
         return None
-    changed = _git(
-        "diff", "--name-only", "--relative", "-z", "HEAD", "--", *(f":!{path}" for path in _OUTPUTS)
-    )
-    return GitState(commit, tuple(filter(None, changed.split("\0"))))
+    return GitState(commit, changed_files("HEAD"))
+
+
+def changed_files(*commits: str) -> tuple[str, ...]:
+    """Between two commits, or between one and the working tree."""
+    inputs = [f":!{path}" for path in _OUTPUTS]
+    names = _git("diff", "--name-only", "--relative", "-z", *commits, "--", *inputs)
+    return tuple(filter(None, names.split("\0")))
 
 
 def _git(*words: str) -> str:

@@ -2,19 +2,20 @@
 
 from foldwise.core.files import read_json
 from foldwise.core.findings import Finding
+from foldwise.evaluation.plain import restore
 from foldwise.evaluation.results import Evaluation
 from foldwise.inspection.results import Inspection
 from foldwise.project import paths
 
 
 def load_evaluation() -> Evaluation:
-    return Evaluation(**read_json(paths.EVALUATION))
+    return restore(Evaluation, read_json(paths.EVALUATION))
 
 
 def load_inspection() -> Inspection:
-    return Inspection(**read_json(paths.EXPLANATION))
+    return restore(Inspection, read_json(paths.EXPLANATION))
 
 
 def load_findings() -> list[Finding]:
     """What the data checks found."""
-    return [Finding(**each) for each in read_json(paths.CHECKS)]
+    return restore(list[Finding], read_json(paths.CHECKS))

@@ -1,1 +1,1 @@
-"""The HTML report and the summary that ends a run."""
+"""The HTML report, the model card, and the summary that ends a run."""

@@ -1,52 +1,44 @@
-"""The few lines that end a run. Standard library only, as they are printed after every `dvc repro`."""
+"""The few lines that end a run. They are printed after every `dvc repro`, so this imports little."""
 
-from typing import Any
+import math
 
 from foldwise.core.findings import Finding
 from foldwise.core.wording import counted, number
-from foldwise.evaluation.results import Evaluation
-from foldwise.project import paths
-from foldwise.project.results import load_evaluation, load_findings
-
-Record = dict[str, Any]
+from foldwise.evaluation.results import Estimate, Evaluation
 
 # Beside the search's metric, the one that most readers know.
 FAMILIAR = {"binary": "roc_auc", "multiclass": "accuracy", "regression": "r2"}
-_UP_TO_ONE = ("roc_auc", "average_precision", "accuracy", "balanced_accuracy", "f1", "r2")
+FAMILY_STANDINGS = {"tied": "too close to call", "seems worse": "far behind, on a few rows"}
+HOLDS_ROWS = "This model holds training rows. Share it only with those who may see the data."
+_UP_TO_ONE = ("roc_auc", "average_precision", "precision_at_top", "accuracy", "balanced_accuracy", "f1", "r2")
+_SPLIT_CHECKS = ("duplicate_rows", "repeated_entity", "time_order")
 _MOST_FINDINGS = 5
 
 
-def closing_summary() -> str:
-    return (
-        f"{summarise(load_evaluation(), load_findings())}\n\n"
-        f"Next: open {paths.REPORT}, browse the runs with `foldwise ui`, or score new rows with\n"
-        "      `foldwise predict FILE --out FILE`."
-    )
-
-
 def summarise(evaluation: Evaluation, checks: list[Finding]) -> str:
-    found = vars(evaluation)
-    warnings = [each for each in findings(found, list(map(vars, checks))) if each["severity"] != "note"]
-    shown = [*warnings, *(each for each in found["diagnostics"] if each["severity"] == "note")]
-    attention = [f"  - {each['message']} {each['advice']}" for each in shown[:_MOST_FINDINGS]]
+    """The families' scores, the model's, and what needs attention."""
+    warnings = [each for each in all_findings(evaluation, checks) if each.severity != "note"]
+    shown = [*warnings, *(each for each in evaluation.diagnostics if each.severity == "note")]
+    attention = [f"  - {each.message} {each.advice}" for each in shown[:_MOST_FINDINGS]]
     if len(shown) > _MOST_FINDINGS:
         attention.append(f"  - and {len(shown) - _MOST_FINDINGS} more in the report")
     blocks = [
-        _leaderboard(found),
-        _scores(found),
+        _leaderboard(evaluation),
+        _scores(evaluation),
         ["Needs attention" if warnings else "Notes", *attention] if attention else [],
+        [HOLDS_ROWS] * evaluation.model.holds_rows,
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def findings(found: Record, checks: list[Record]) -> list[Record]:
-    """Of the model and of the data, warnings first."""
-    return sorted([*found["diagnostics"], *checks], key=lambda each: each["severity"] == "note")
+def all_findings(evaluation: Evaluation, checks: list[Finding]) -> list[Finding]:
+    """Warnings first. Those about the split lead, as every score depends on it."""
+    findings = [*evaluation.diagnostics, *checks]
+    return sorted(findings, key=lambda each: (each.severity == "note", each.check not in _SPLIT_CHECKS))
 
 
-def leading_metrics(found: Record) -> list[str]:
-    names = dict.fromkeys([found["metric"], FAMILIAR[found["task"]]])
-    return [name for name in names if name in found["estimates"]]
+def leading_metrics(found: Evaluation) -> list[str]:
+    return [name for name in dict.fromkeys([found.metric, FAMILIAR[found.task]]) if name in found.estimates]
 
 
 def written(value: float | None, metric: str) -> str:
@@ -54,44 +46,45 @@ def written(value: float | None, metric: str) -> str:
     return f"{value:z.3f}" if value is not None and metric in _UP_TO_ONE and value > -10 else number(value)
 
 
-def interval(estimate: Record, metric: str) -> str:
-    if estimate["low"] is None or estimate["high"] is None:
+def interval(estimate: Estimate, metric: str) -> str:
+    if math.isnan(estimate.low + estimate.high):
         return "too few rows"
-    return f"{written(estimate['low'], metric)} to {written(estimate['high'], metric)}"
+    return f"{written(estimate.low, metric)} to {written(estimate.high, metric)}"
 
 
 def in_sentence(title: str) -> str:
-    return (
-        title.lower() if title.split()[0] in ("Log", "Average", "Accuracy", "Balanced", "Pinball") else title
-    )
+    """A metric's title without its capital, unless that is a name's or an abbreviation's."""
+    is_plain = title.split()[0] in ("Log", "Average", "Accuracy", "Balanced", "Pinball", "Precision", "Gamma")
+    return title.lower() if is_plain else title
 
 
-def standing(family: Record, place: int) -> str:
-    return "best" if place == 0 else "cannot be told from the best" if family["is_tied"] else "behind"
+def family_standings(found: Evaluation) -> list[str]:
+    return ["best", *(FAMILY_STANDINGS.get(family.standing, "behind") for family in found.families[1:])]
 
 
-def _leaderboard(found: Record) -> list[str]:
+def _leaderboard(found: Evaluation) -> list[str]:
     rows = [
-        (family["family"], number(family["score"]), counted(family["trials"], "trial"), standing(family, at))
-        for at, family in enumerate(found["families"])
+        (family.family, number(family.score), counted(family.trials, "trial"), standing)
+        for family, standing in zip(found.families, family_standings(found), strict=True)
     ]
-    members = counted(len(found["model"]["members"]), "member")
-    rows.append(("the model", number(found["cv"].get(found["metric"])), members, ""))
-    direction = "higher" if found["higher_is_better"] else "lower"
-    return [f"Cross-validation: {found['titles'][found['metric']]}, {direction} is better", *_aligned(rows)]
+    members = counted(len(found.model.members), "member")
+    rows.append(("the model", number(found.cv.get(found.metric)), members, ""))
+    direction = "higher" if found.higher_is_better else "lower"
+    return [f"Cross-validation: {found.titles[found.metric]}, {direction} is better", *_aligned(rows)]
 
 
-def _scores(found: Record) -> list[str]:
-    baseline, column, rows = found["baseline"], found["column"], []
+def _scores(found: Evaluation) -> list[str]:
+    baseline, column, rows = found.baseline, found.column, []
     for name in leading_metrics(found):
-        estimate, constant = found["estimates"][name], written(baseline["scores"][name], name)
-        against = f"against {constant} for predicting the {baseline['name']}"
-        if column and name in column["scores"]:
-            against += f", {written(column['scores'][name]['column'], name)} for {column['name']!r}"
-        value, bounds = written(estimate["value"], name), f"({interval(estimate, name)})"
-        rows.append((found["titles"][name], value, bounds, against))
-    where = "Test" if found["judged_on"] == "test" else "No test rows. Out of fold"
-    return [f"{where}: {counted(found['judged_rows'], 'row')}, with 95% intervals", *_aligned(rows)]
+        estimate = found.estimates[name]
+        against = f"against {written(baseline.scores[name], name)} for predicting the {baseline.name}"
+        if column and name in column.scores:
+            against += f", {written(column.scores[name].rival, name)} for {column.name!r}"
+        rows.append(
+            (found.titles[name], written(estimate.value, name), f"({interval(estimate, name)})", against)
+        )
+    where = "Test" if found.judged_on == "test" else "No test rows. Out of fold"
+    return [f"{where}: {counted(found.judged_rows, 'row')}, with 95% intervals", *_aligned(rows)]
 
 
 def _aligned(rows: list[tuple[str, str, str, str]]) -> list[str]:

@@ -1,22 +1,26 @@
-"""Step 5: score the model on the test rows, and rank the trials. The result is evaluation.json."""
+"""Step 5: score the model on the test rows, and rank the trials."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pandas as pd
 
-from foldwise.core.metrics import METRICS, reported_metrics
+from foldwise.core.metrics import describe, reported_metrics
 from foldwise.core.params import Params
-from foldwise.evaluation import baselines, leaderboard, overview, segments
-from foldwise.evaluation.bootstrap import Estimate, intervals
+from foldwise.evaluation import baselines, overview
 from foldwise.evaluation.classification import describe_classifier
 from foldwise.evaluation.diagnostics import diagnose
-from foldwise.evaluation.held_out import HeldOut, hold_out, prediction_table
-from foldwise.evaluation.plain import Record, plain
+from foldwise.evaluation.held_out import hold_out
+from foldwise.evaluation.leaderboard import Leaderboard, leaderboard_table
+from foldwise.evaluation.plain import as_saved, plain
 from foldwise.evaluation.regression import describe_regression
-from foldwise.evaluation.results import Evaluation
+from foldwise.evaluation.results import Evaluation, Threshold
+from foldwise.evaluation.segments.fairness import describe_fairness
+from foldwise.evaluation.segments.proxies import find_proxies
+from foldwise.evaluation.segments.scoring import scores_by, weakest_segments
 from foldwise.features.rows import TrainingSet
 from foldwise.inference.model import Model
+from foldwise.inspection.worst_rows import worst_rows
 from foldwise.schema.table import Table
 from foldwise.selection.selector import Validation
 from foldwise.splitting.plan import Plan
@@ -25,13 +29,37 @@ from foldwise.tuning.trial import Search
 
 @dataclass(frozen=True)
 class Evaluated:
+    """The evaluation, which may be shared, and the tables that may hold something of single rows."""
+
     evaluation: Evaluation
-    metrics: Record  # the `cv` and `test` scores
     leaderboard: pd.DataFrame
     predictions: pd.DataFrame
-    thresholds: pd.DataFrame  # empty unless the task is binary
     worst_rows: pd.DataFrame
-    plots: dict[str, pd.DataFrame]  # for `dvc plots`
+
+    @property
+    def metrics(self) -> dict[str, dict[str, float]]:
+        """The `cv` and `test` scores. Without test rows, `test` is empty."""
+        test = {name: estimate.value for name, estimate in self.evaluation.estimates.items()}
+        return {"cv": self.evaluation.cv, "test": test if self.evaluation.judged_on == "test" else {}}
+
+    @property
+    def thresholds(self) -> pd.DataFrame:
+        """It has no rows unless the task is binary."""
+        rows = self.evaluation.classification.thresholds if self.evaluation.classification else []
+        table = pd.DataFrame(plain(rows), columns=[field.name for field in fields(Threshold)])
+        return table.astype({name: int for name in ("called", "caught") if not (table[name] % 1).any()})
+
+    @property
+    def plots(self) -> dict[str, pd.DataFrame]:
+        """For `dvc plots`. They are the same for every task, and hold no text of the user's."""
+        found = self.evaluation
+        curve = found.classification.after if found.classification else found.regression.bands  # type: ignore[union-attr]
+        scores = [trial.scores.get(found.metric) for trial in found.trials if trial.rank]
+        return {
+            "calibration": pd.DataFrame({"predicted": curve.predicted, "observed": curve.observed}),
+            "families": pd.DataFrame(map(vars, found.families), columns=["family", "score"]),
+            "trials": pd.DataFrame({"rank": np.arange(len(scores)) + 1, "score": scores}),
+        }
 
 
 def evaluate(
@@ -43,82 +71,45 @@ def evaluate(
     validation: Validation,
     params: Params,
 ) -> Evaluated:
-    """Without test rows, the out-of-fold rows are judged."""
+    """Without enough test rows, the out-of-fold rows are judged in their place."""
     table = plan.applied_to(table)
-    parts = hold_out(table, plan, model, validation, params.split.seed)
-    predictions = prediction_table(table, model, parts, validation)
-    cv, judged, task, frame = parts[0], parts[-1], model.task, table.frame
+    task, frame, features = model.task, table.frame, table.schema.features
+    scored, parts, predictions = hold_out(table, plan, model, validation, params.split.seed)
+    cv, judged = parts[0], parts[-1]
     constant, constant_name = baselines.average(training.rows)
-    column = params.evaluate.baseline
-    found = {
-        "task": task.kind,
-        "target": table.schema.target.name,
-        "classes": task.classes,
-        "positive": task.positive if task.kind == "binary" else None,
-        "metric": task.metric,
-        "higher_is_better": METRICS[task.metric].higher_is_better,
-        "titles": {name: METRICS[name].title for name in reported_metrics(task)},
-        "judged_on": judged.name,
-        "judged_rows": len(judged),
-        "cv": validation.scores,
-        "estimates": _estimates(judged),
-        "baseline": baselines.compare_with_average(judged, constant)
-        | {"name": constant_name, "cv_score": baselines.constant_score(cv, constant, task.metric)},
-        "column": column and baselines.compare_with_column(parts, frame[column]),
-        "model": overview.describe_model(model, plan, params),
-        "calibration_losses": validation.calibration_losses,
-        "ensemble": leaderboard.ensemble_gain(validation, cv, params) if len(model.members) > 1 else None,
-        "families": leaderboard.compare_families(searches, validation, cv, model, params),
-        "trials": leaderboard.rank_trials(searches, training, model, params),
-        "classification": None if task.is_regression else describe_classifier(judged, params.model.costs),
-        "regression": _regression(judged, predictions) if task.is_regression else None,
-        "by": [segments.scores_by(frame[name], parts) for name in params.evaluate.by],
-        "weakest": segments.weakest_segments(frame, table.schema.features, cv, constant),
-        "data": overview.describe_data(table, plan, model),
-    }
-    found = plain(found)
-    evaluation = Evaluation(**found, diagnostics=plain(diagnose(found, searches, params)))
-    board, thresholds = leaderboard.leaderboard_table(found["trials"]), pd.DataFrame(columns=["threshold"])
-    return Evaluated(
-        evaluation,
-        headline_metrics(found),
-        board,
-        predictions,
-        thresholds,
-        predictions[:0],
-        plot_tables(found),
+    worst, label_errors = worst_rows(parts, predictions, frame[[column.name for column in features]])
+    board, rival = Leaderboard(searches, model, params), params.evaluate.baseline
+    evaluation = Evaluation(
+        task=task.kind,
+        target=table.schema.target.name,
+        classes=list(task.classes),
+        positive=task.positive if task.kind == "binary" else None,
+        metric=task.metric,
+        higher_is_better=describe(task.metric, task).higher_is_better,
+        titles={name: describe(name, task).title for name in reported_metrics(task)},
+        judged_on=judged.name,
+        judged_rows=len(judged),
+        cv=validation.scores,
+        estimates=judged.estimates(),
+        baseline=baselines.compare_with_average(parts, constant, constant_name),
+        column=baselines.compare_with_column(parts, frame[rival]) if rival else None,
+        model=overview.describe_model(model, plan, params),
+        calibration_losses=dict(validation.calibration_losses.items()),
+        ensemble=board.ensemble(validation, scored),
+        glass_box=board.glass_box(validation, scored),
+        families=board.families(validation, scored),
+        trials=board.trials(training),
+        classification=None if task.is_regression else describe_classifier(judged, params.model.costs),
+        regression=describe_regression(judged) if task.is_regression else None,
+        by=[scores_by(frame[name], parts) for name in params.evaluate.by],
+        weakest=weakest_segments(frame, features, cv, constant),
+        fairness=[
+            describe_fairness(frame[name], judged, find_proxies(frame, plan.train, name, features))
+            for name in params.evaluate.protected
+        ],
+        likely_label_errors=label_errors,
+        data=overview.describe_data(table, plan),
+        diagnostics=[],
     )
-
-
-def headline_metrics(found: Record) -> Record:
-    """The content of metrics.json."""
-    test = {name: estimate["value"] for name, estimate in found["estimates"].items()}
-    return {"cv": found["cv"], "test": test if found["judged_on"] == "test" else {}}
-
-
-def plot_tables(found: Record) -> dict[str, pd.DataFrame]:
-    """For `dvc plots`. They are the same for every task, and hold no text of the user's."""
-    curve = found["regression"]["deciles"] if found["regression"] else found["classification"]["after"]
-    scores = [trial["scores"][found["metric"]] for trial in found["trials"] if trial["rank"]]
-    return {
-        "calibration": pd.DataFrame(curve, columns=["predicted", "observed"]),
-        "families": pd.DataFrame(found["families"], columns=["family", "score"]),
-        "trials": pd.DataFrame({"rank": np.arange(len(scores)) + 1, "score": scores}),
-    }
-
-
-def _estimates(part: HeldOut) -> dict[str, Estimate]:
-    found = intervals(
-        part.task, part.y, part.prediction, part.weight, part.groups, part.threshold, part.seed, part.times
-    )
-    for name, estimate in found.items():
-        if METRICS[name].kind == "label" and part.name == "cv":  # each fold has its own threshold
-            value = part.score(name)
-            low, high = min(estimate.low, value), max(estimate.high, value)
-            found[name] = replace(estimate, value=value, low=low, high=high)
-    return found
-
-
-def _regression(part: HeldOut, predictions: pd.DataFrame) -> Record:
-    lower, upper = predictions.loc[part.rows, ["lower", "upper"]].to_numpy().T
-    return describe_regression(part, lower, upper)
+    evaluation = replace(evaluation, diagnostics=diagnose(evaluation, searches, params))
+    return Evaluated(as_saved(evaluation), leaderboard_table(evaluation.trials, searches), predictions, worst)

@@ -4,17 +4,15 @@ from dataclasses import dataclass
 
 from foldwise.core.findings import Finding
 from foldwise.core.params import Params
-from foldwise.evaluation.plain import plain
 from foldwise.evaluation.results import Evaluation
 from foldwise.inspection.results import Inspection
-from foldwise.report.page import make_report
-from foldwise.report.provenance import Provenance, describe_run
-from foldwise.report.summary import summarise
+from foldwise.report.page import Run, make_model_card, make_page
+from foldwise.report.provenance import Provenance
 
 
 @dataclass(frozen=True)
 class Report:
-    page: str  # HTML that holds its own style and charts
+    page: str  # HTML that needs no other file
     charts: dict[str, str]  # each chart's SVG, by its name
     model_card: str  # Markdown
 
@@ -27,6 +25,5 @@ def report(
     provenance: Provenance,
 ) -> Report:
     """`findings` are those of the data checks."""
-    run = describe_run(params, provenance)
-    page, charts = make_report(vars(evaluation), vars(inspection), plain(findings), run)
-    return Report(page, charts, f"```\n{summarise(evaluation, findings)}\n```\n")
+    run = Run(evaluation, inspection, findings, params, provenance)
+    return Report(*make_page(run), make_model_card(run))

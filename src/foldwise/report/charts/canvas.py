@@ -12,10 +12,10 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
-from foldwise.report.scales import Scale, clipped
+from foldwise.report.charts.colours import GREY, ORANGE
+from foldwise.report.charts.scales import Scale
+from foldwise.report.names import clipped
 
-BLUE, ORANGE, GREEN, PURPLE = COLOURS = ("#2457c5", "#d9730d", "#0f8a6c", "#9150b8")
-GREY, PALE = "#8a94a6", "#b7c9f0"
 DASHED: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": (0, (3, 3))}
 MARKED: dict[str, Any] = DASHED | {"color": ORANGE, "linewidth": 1.5}
 LARGE, SMALL = (320, 240), (166, 128)  # in points
@@ -79,7 +79,9 @@ class Canvas:
     def _lay_out(self, x: Scale, y: Scale, size: tuple[int, int], legend_rows: int) -> None:
         """By counting letters, which is far quicker than a layout engine."""
         (width, height), axes = size, self._axes
-        left = _LETTER * max(map(len, y.texts), default=0) + (27 if y.label else 10)
+        left = _LETTER * max((len(line) for text in y.texts for line in text.split("\n")), default=0) + (
+            27 if y.label else 10
+        )
         bottom, top, right = 36 if x.label else 20, 8 + 15 * legend_rows, 14
         inner_width, inner_height = width - left - right, height - bottom - top
         self._figure.set_size_inches(width / 72, height / 72)

@@ -1,7 +1,6 @@
 """A chart's two axes: their ranges, ticks and labels."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -9,8 +8,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from foldwise.core.wording import amount
-
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")  # XML cannot hold most of these
+from foldwise.report.names import told_apart
 
 
 class Scale(NamedTuple):
@@ -55,24 +53,17 @@ def logarithms(label: str, logs: Any) -> Scale:
     return even._replace(ticks=list(map(math.log10, values)), texts=list(map(amount, values)))
 
 
-def days(label: str, values: Sequence[float]) -> Scale:
+def days(label: str, values: Any) -> Scale:
     """For days since 1970."""
     ticks = np.quantile([min(values), max(values)], [0.1, 0.5, 0.9]).tolist()
     texts = [str(np.datetime64(round(tick), "D")) for tick in ticks]
     return numbers(label, values)._replace(ticks=ticks, texts=texts)
 
 
-def names(label: str, texts: Sequence[str], letters: int, downwards: bool = False) -> Scale:
+def names(label: str, texts: Sequence[object], letters: int, downwards: bool = False) -> Scale:
     """For things that are drawn at 0, 1, 2 and so on."""
     ends = (len(texts) - 0.4, -0.6) if downwards else (-0.6, len(texts) - 0.4)
-    return Scale(label, *ends, list(range(len(texts))), [clipped(text, letters) for text in texts])
-
-
-def clipped(text: object, letters: int) -> str:
-    """Long names often differ only at the end, so the middle goes."""
-    text = _UNPRINTABLE.sub(" ", str(text))
-    tail = letters // 3 if letters > 10 else 0
-    return text if len(text) <= letters else f"{text[: letters - tail - 1]}…{text[len(text) - tail :]}"
+    return Scale(label, *ends, list(range(len(texts))), told_apart(texts, letters))
 
 
 def _writer(places: Sequence[float]) -> Callable[[float], str]:

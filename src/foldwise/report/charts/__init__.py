@@ -1,0 +1,1 @@
+"""The charts of the report, drawn with matplotlib as SVG."""
