@@ -7,6 +7,11 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that a stage pays only for the libraries that it needs.
 _HOMES = {
+    "fit": "foldwise.api.fitting",
+    "Result": "foldwise.api.result",
+    "Classifier": "foldwise.api.estimators",
+    "Regressor": "foldwise.api.estimators",
+    "Model": "foldwise.inference.model",
     "load": "foldwise.inference.storage",
     "FoldwiseError": "foldwise.core.errors",
     "BoostingClassifier": "foldwise.booster.estimators",

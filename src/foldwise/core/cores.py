@@ -1,10 +1,13 @@
 """How many threads to run."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Literal
+
+THREAD_NAME = "foldwise"
 
 
 def count_cores(cores: int | Literal["auto"] = "auto") -> int:
@@ -19,6 +22,18 @@ def _usable_cores() -> int:
     return min(cpu_count(), os.process_cpu_count() or 1)
 
 
+def open_pool(workers: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(workers, THREAD_NAME, _limit_openmp)
+
+
+def _limit_openmp() -> None:
+    """OpenMP's limit holds for one thread alone. The command sets it for all, in the environment."""
+    if os.environ.get("OMP_NUM_THREADS") != "1" and "sklearn" in sys.modules:
+        from threadpoolctl import threadpool_limits
+
+        threadpool_limits(1, "openmp")
+
+
 def side_by_side[T, R](
     work: Callable[[T], R], items: Iterable[T], cores: int | Literal["auto"] = "auto"
 ) -> list[R]:
@@ -26,7 +41,7 @@ def side_by_side[T, R](
     items = list(items)
     if len(items) == 1:
         return [work(items[0])]
-    pool = ThreadPoolExecutor(count_cores(cores))
+    pool = open_pool(count_cores(cores))
     try:
         return list(pool.map(work, items))
     finally:

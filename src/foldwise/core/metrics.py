@@ -22,7 +22,6 @@ RowLoss = Callable[[Task, np.ndarray, np.ndarray], np.ndarray]
 CLASSIFICATION: tuple[TaskKind, ...] = ("binary", "multiclass")
 REGRESSION: tuple[TaskKind, ...] = ("regression",)
 SMALLEST_PROBABILITY = 1e-15
-_OWN_CUTS = 10  # each is a call of the user's function, and a search asks for thousands of losses
 
 
 @dataclass(frozen=True)
@@ -101,23 +100,12 @@ def reported_metrics(task: Task) -> list[str]:
 def loss(task: Task, y: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None = None) -> float:
     """The task's metric, signed so that lower is better. A binary label metric takes its best threshold."""
     metric = describe(task.metric, task)
-    if metric.kind == "label" and task.kind == "binary" and len(y):
-        if task.own_metric:
-            return float(np.fmin.reduce(threshold_losses(task, y, prediction, weight, _OWN_CUTS)[1]))
+    if metric.kind == "label" and task.kind == "binary" and len(y) and not task.own_metric:
         cuts = ranking.cuts(y == task.positive, prediction[:, task.positive], weights_or_ones(weight, len(y)))
         return -float(np.fmax.reduce(score_cuts(metric.name, cuts)))
-    value = score(metric.name, task, y, prediction, weight)
+    threshold = task.own_metric.threshold if task.own_metric else 0.5
+    value = score(metric.name, task, y, prediction, weight, threshold)
     return -value if metric.higher_is_better else value
-
-
-def threshold_losses(
-    task: Task, y: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """About `count` rising thresholds, half spread over the rows and half from 0 to 1, and their losses."""
-    steps = np.linspace(0, 1, count // 2 + 2)[1:-1]
-    thresholds = np.union1d(steps, np.quantile(prediction[:, task.positive], steps))
-    values = np.array([score(task.metric, task, y, prediction, weight, cut) for cut in thresholds])
-    return thresholds, -values if describe(task.metric, task).higher_is_better else values
 
 
 def perfect_loss(task: Task, y: np.ndarray, weight: np.ndarray | None) -> float:

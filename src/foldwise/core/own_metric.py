@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from inspect import signature
 
@@ -14,6 +15,8 @@ from foldwise.core.seeds import draw_by_weight, generator
 from foldwise.core.task import OwnMetric, Task
 
 _PROBABILITIES = re.compile(r"p|.*(prob|score).*")
+_THRESHOLDS = 30
+_SIMULATED_ROWS, _SEPARATION = 5000, 1.5
 
 
 def inspect_metric(task: Task, y: np.ndarray) -> OwnMetric:
@@ -33,7 +36,35 @@ def inspect_metric(task: Task, y: np.ndarray) -> OwnMetric:
             f"search.metric {task.metric!r} gives {best:g} for right answers and {worst:g} for wrong ones, "
             "so it cannot rank models. It gets the target's labels as they are written."
         )
-    return OwnMetric(judges_labels, best > worst)
+    own = OwnMetric(judges_labels, best > worst)
+    if judges_labels and task.kind == "binary":
+        return replace(own, threshold=best_threshold(replace(task, own_metric=own), *_simulated(task, y)))
+    return own
+
+
+def best_threshold(task: Task, y: np.ndarray, stated: np.ndarray, weight: np.ndarray) -> float:
+    """Of thresholds spread over the rows and from 0 to 1, the middle one of those that score best."""
+    assert task.own_metric is not None
+    steps = np.linspace(0, 1, _THRESHOLDS + 1)[1:-1]
+    thresholds = np.union1d(steps, np.quantile(stated, steps))
+    decided = (np.where(stated >= cut, task.positive, 1 - task.positive) for cut in thresholds)
+    values = np.array([own_scorer(task, y, labels)(weight) for labels in decided])
+    values *= 1 if task.own_metric.higher_is_better else -1
+    tied = thresholds[values >= np.fmax.reduce(values)]
+    return float(tied[len(tied) // 2]) if len(tied) else 0.5
+
+
+def _simulated(task: Task, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Targets, the probabilities of a calibrated model with an ROC AUC of about 0.85, and weights.
+
+    Trying every threshold on every trial would call the user's function a hundred times as often.
+    """
+    rng = generator("simulated model")
+    y = rng.choice(y, _SIMULATED_ROWS)
+    is_positive = y == task.positive
+    prior = np.log((is_positive.sum() + 1) / ((~is_positive).sum() + 1))
+    log_odds = prior + _SEPARATION * rng.normal(_SEPARATION * (is_positive - 0.5))
+    return y, 1 / (1 + np.exp(-log_odds)), np.ones(len(y))
 
 
 def own_scorer(task: Task, y: np.ndarray, answers: np.ndarray) -> Callable[[np.ndarray], float]:

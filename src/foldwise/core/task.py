@@ -18,6 +18,7 @@ class OwnMetric:
 
     judges_labels: bool
     higher_is_better: bool
+    threshold: float = 0.5  # at which trials are compared. The model's own is tuned afterwards
     is_trusted = True  # no field: `load` takes it away, so that a saved model cannot name code to run
 
 

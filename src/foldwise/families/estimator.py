@@ -50,9 +50,13 @@ class Estimator(Family):
         return EstimatorPredictor(np.frombuffer(saved, np.uint8), method, len(job.task.classes), holds_rows)
 
 
-@cache
 def family_of(path: str) -> Family:
-    found = _find_class(path)
+    return _family_of(path, resolve(path, "the estimator"))  # a notebook may define the class again
+
+
+@cache
+def _family_of(path: str, found: Any) -> Family:
+    _check_class(path, found)
 
     class Own(Estimator):
         kind = found
@@ -61,9 +65,8 @@ def family_of(path: str) -> Family:
     return Own()
 
 
-def _find_class(path: str) -> Any:
+def _check_class(path: str, kind: Any) -> None:
     about = f"params.yaml: the estimator {path!r}"
-    kind = resolve(path, "the estimator")
     if not (isinstance(kind, type) and issubclass(kind, BaseEstimator)):
         raise FoldwiseError(f"{about} is not a class that extends sklearn.base.BaseEstimator.")
     try:
@@ -72,4 +75,3 @@ def _find_class(path: str) -> Any:
         raise FoldwiseError(f"{about} is {error}. Name a subclass of your own that supplies it.") from error
     if not (is_classifier(kind()) or is_regressor(kind())):
         raise FoldwiseError(f"{about} is neither a classifier nor a regressor. Name one that is.")
-    return kind

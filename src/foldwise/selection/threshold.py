@@ -4,12 +4,12 @@ import numpy as np
 
 from foldwise.core import ranking
 from foldwise.core.errors import FoldwiseError
-from foldwise.core.metrics import describe, score_cuts, threshold_losses, weighted_mean, weights_or_ones
+from foldwise.core.metrics import describe, score_cuts, weighted_mean, weights_or_ones
+from foldwise.core.own_metric import best_threshold
 from foldwise.core.params import Costs, ModelParams, Top
 from foldwise.core.task import Task
 
 _EVIDENCE = 2.0  # standard errors
-_OWN_CUTS = 100
 
 
 def check_decision_params(task: Task, model: ModelParams) -> None:
@@ -44,9 +44,7 @@ def choose_threshold(
     if not 0 < prevalence < 1:
         return 0.5 if model.costs is None else _cost_share(model.costs)
     if model.costs is None and task.own_metric:
-        thresholds, losses = threshold_losses(task, y, p, weight, _OWN_CUTS)
-        tied = np.flatnonzero(losses <= np.fmin.reduce(losses))
-        return float(thresholds[tied[len(tied) // 2]]) if len(tied) else 0.5
+        return best_threshold(task, y, stated, weight)
     cuts = ranking.cuts(is_positive, stated, weight)
     even = _break_even(task.metric, cuts, prevalence) if model.costs is None else _cost_share(model.costs)
     best = _best_cut(cuts, even)

@@ -10,6 +10,7 @@ from typing import Any
 
 from foldwise.core import archive
 from foldwise.core.files import hash_files
+from foldwise.core.own_code import named_code
 from foldwise.core.params import Params
 from foldwise.inference.spec import ModelSpec
 from foldwise.project import paths
@@ -28,8 +29,8 @@ def stage_params() -> tuple[Params, ModelSpec | None]:
 
 def make_stamps() -> dict[str, dict[str, Any]]:
     params, reused = stage_params()
-    metric = [params.search.metric] * ("." in params.search.metric)
-    own = [*metric, *(block.transformer for block in params.features.custom.values())]
+    estimators = [block.estimator for block in params.families.values()]
+    own = [name for name in named_code(params) if name not in estimators]
     stamps = {stage: _stamp(stage, params, *own * (stage != "ingest")) for stage in _STAGES}
     stamps["ingest"]["test rows"] = params.data.test_path and hash_files(Path(params.data.test_path))
     has_champion = (paths.champion() / archive.MANIFEST).is_file()

@@ -15,11 +15,8 @@ from foldwise.workflow.train import train
 def run() -> None:
     params, reused = stage_params()
     table, plan = load_table(), archive.load(paths.PLAN, Plan)
-    training, fits = archive.load(paths.TRAINING_SET, TrainingSet), cache(load_fits)
-    model, validation = train(
-        table, plan, training, load_searches(params),
-        lambda trial: fits(trial.family)[trial.number], params, reused,
-    )  # fmt: skip
+    training = archive.load(paths.TRAINING_SET, TrainingSet)
+    model, validation = train(table, plan, training, load_searches(params), cache(load_fits), params, reused)
     archive.save(model, paths.CANDIDATE)
     archive.save(validation, paths.VALIDATION)
     members = sorted(model.members, key=lambda member: -member.weight)

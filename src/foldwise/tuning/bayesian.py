@@ -27,14 +27,16 @@ class BayesianSearch:
     is_exhaustive, is_adaptive = False, True
 
     def __init__(self, family: Family, space: Space, seed: int) -> None:
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
         random = RandomSearch(family, space, seed)
         self.size = random.size
         self._random = (random.propose(number, []) for number in count())
         self._opening = max(_OPENING, len(family.starts) + 1)
         self._space, self._seed = space, seed
         self._distributions = {name: _distribution(dimension) for name, dimension in space.items()}
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.ERROR)  # it announces each study
         self._study = optuna.create_study()
+        optuna.logging.set_verbosity(verbosity)
         self._proposed: list[Hyperparameters] = []
         self._told = 0
 

@@ -29,7 +29,7 @@ def train(
     plan: Plan,
     training: TrainingSet,
     searches: list[Search],
-    fits_of: Callable[[Trial], list[Fit]],
+    fits_of: Callable[[str], dict[int, list[Fit]]],
     params: Params,
     reused: ModelSpec | None = None,
 ) -> tuple[Model, Validation]:
@@ -44,7 +44,13 @@ def train(
 
     members = [
         Member(
-            trial.family, trial.number, trial.settings, trial.rounds, weight, trial.correction, fits_of(trial)
+            trial.family,
+            trial.number,
+            trial.settings,
+            trial.rounds,
+            weight,
+            trial.correction,
+            fits_of(trial.family)[trial.number],
         )
         for trial, weight in zip(trials, choice.weights.tolist(), strict=True)
         if weight

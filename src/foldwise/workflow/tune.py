@@ -42,8 +42,8 @@ def tune(
 
     cache = FoldCache(training, params.features)
     executor = open_executor(cache, params.compute)
-    for wrapper in filter(None, (stopwatch, store)):
-        executor = wrapper.around(executor)
+    executor = stopwatch.around(executor) if stopwatch else executor
+    executor = store.around(executor) if store else executor
     searcher, progress = Searcher(schedule, executor, params.search.max_seconds), console.progress(name)
     try:
         finished = searcher.run(progress)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from foldwise.core.cores import open_pool
 from foldwise.core.errors import FoldwiseError
 from foldwise.tuning.cache import FoldCache
 
@@ -40,7 +41,7 @@ class Threads:
     def __init__(self, cache: FoldCache, workers: int) -> None:
         self.workers = workers
         self._bench = cache
-        self._pool = ThreadPoolExecutor(workers)
+        self._pool = open_pool(workers)
 
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
         return self._pool.submit(attempt, task, self._bench, *arguments)

@@ -1,0 +1,31 @@
+"""Running the steps inside someone else's program, and leaving it as it was."""
+
+import random
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import sklearn.linear_model  # noqa: F401  (loads every BLAS and OpenMP library, so that the limit holds)
+from threadpoolctl import threadpool_limits
+
+from foldwise.core.cores import THREAD_NAME
+
+
+@contextmanager
+def isolated() -> Iterator[None]:
+    """BLAS gets one thread, as in a stage: a sum that it splits among threads depends on their number."""
+    # Some of scikit-learn's solvers draw from the global generator even when they use no random number.
+    states, threads = (random.getstate(), np.random.get_state()), set(threading.enumerate())  # noqa: NPY002
+    try:
+        with threadpool_limits(1), warnings.catch_warnings():
+            # Trials that converge badly are expected in a search, and their scores say so.
+            warnings.filterwarnings("ignore", module="sklearn|tqdm")
+            yield
+            for thread in set(threading.enumerate()) - threads:
+                if thread.name.startswith(THREAD_NAME):
+                    thread.join()
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
