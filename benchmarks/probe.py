@@ -77,6 +77,14 @@ def stores(rng: Rng, rows: int, task: str, name: str = "k", rows_each: int = 50)
     return with_target(rng, frame, frame.x0 + own.x2.to_numpy()[store], task)
 
 
+def job_titles(rng: Rng, rows: int, task: str) -> pd.DataFrame:
+    """A category with a few common levels and a long tail of rare ones, each with an effect."""
+    popularity = 1 / np.arange(3, 3 + rows // 4)
+    title = rng.choice(len(popularity), rows, p=popularity / popularity.sum())
+    frame = measurements(rng, rows).assign(k=codes(title))
+    return with_target(rng, frame, frame.x0 + 1.5 * rng.normal(size=rows)[title], task)
+
+
 def customers(
     rng: Rng, rows: int, task: str, name: str | None = "k", effect: float | None = None
 ) -> pd.DataFrame:
@@ -128,6 +136,7 @@ QUIET: dict[str, Simulation] = {
     "natural repeats": natural_repeats,
     "stores of 50 rows, under any name": stores,
     "stores of 8 rows, as `store_id`": partial(stores, name="store_id", rows_each=8),
+    "a category with a long tail": job_titles,
     "customers with no effect": partial(customers, name="customer_id", effect=0),
     "a date with no drift": dated,
     "a date with seasons and weekends": partial(dated, drift="calendar"),

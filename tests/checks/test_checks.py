@@ -119,6 +119,12 @@ def test_an_entity_that_flatters_is_named_without_its_values(check, name, values
     assert check(frame, fail_on=["repeated_entity"])["repeated_entity"].severity == "error"
 
 
+def test_entities_that_the_users_test_rows_share_are_counted(check, save):
+    frame = clean().assign(patient=[f"P{at % 80}" for at in range(N)], y=lambda f: np.tile(f.y[:80], 5))
+    test = save(frame[:30].assign(a=0.5, patient=[f"P{at}" for at in range(68, 98)]), "test.parquet")
+    assert "But 12 rows" in check(frame, test_path=str(test))["repeated_entity"].message
+
+
 def test_a_date_is_named_only_if_the_rows_drift(check):
     frame = clean("regression").sort_values("day")
     assert check(frame) == {}

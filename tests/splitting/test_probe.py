@@ -48,6 +48,20 @@ def test_copies_and_near_copies_stay_on_one_side():
     assert np.mean(pd.Series(plan.groups).groupby(frame.y).nunique() == 1) > 0.9
 
 
+def test_copies_with_a_cell_changed_stay_on_one_side():
+    random, frame = rng(), pd.concat([QUIET["independent rows"](rng(), 500, "binary")] * 3)
+    for name in frame.columns[:-1]:
+        frame[name] = np.where(random.random(1500) < 0.12, 9 + random.random(1500), frame[name])
+    plan, _ = choose(frame)
+    assert np.isin(frame.index[plan.test], frame.index[plan.train]).mean() < 0.02
+
+
+def test_a_category_that_decides_the_target_is_no_set_of_near_copies():
+    level = rng().integers(60, size=3000)
+    frame = pd.DataFrame({"k": level.astype(str), "x": rng().normal(size=3000), "y": level % 3 == 0})
+    assert choose(frame.assign(k="K" + frame.k))[1] == []
+
+
 def test_a_few_oversampled_rows_are_found_in_a_large_table():
     frame = pd.DataFrame(rng().normal(size=(9000, 3))).add_prefix("x").assign(y=np.arange(9000) < 8)
     frame = pd.concat([frame, *[frame[:8]] * 29], ignore_index=True)

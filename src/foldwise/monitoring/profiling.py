@@ -40,7 +40,7 @@ def profile_columns(
 
     `prediction` may be of other rows than the frame's: best are rows that the model never saw.
     """
-    if groups is not None and len(np.unique(groups)) == len(groups):
+    if groups is not None and np.unique_counts(groups).counts.max() == 1:
         groups = None
     features = tuple(
         FeatureProfile(

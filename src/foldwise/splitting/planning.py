@@ -108,7 +108,7 @@ def _check_holdout(train: np.ndarray, test: np.ndarray, groups: np.ndarray, spli
 
 
 def _fold_count(groups: np.ndarray, split: SplitParams) -> int:
-    available = len(np.unique(groups))
+    available = len(pd.unique(groups))
     if split.folds == "leave_one_out":
         if available > LEAVE_ONE_OUT_LIMIT:
             raise FoldwiseError(

@@ -110,5 +110,6 @@ class Strata:
     def _groups_by_class(self) -> list[np.ndarray]:
         if self.label is None:
             return []
-        label, group = np.divmod(np.unique(self.label * len(self.sizes) + self.group), len(self.sizes))
+        pairs = np.sort(self.label * len(self.sizes) + self.group)  # far quicker than np.unique's hashing
+        label, group = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(self.sizes))
         return np.split(group, np.flatnonzero(np.diff(label)) + 1)

@@ -5,8 +5,9 @@ tell which is which. So an entity is something with many values on a few rows ea
 all its rows, or with a name that says so.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
 from typing import Literal
 
@@ -19,7 +20,7 @@ from foldwise.schema.columns import Column
 from foldwise.schema.parsing.kinds import is_named_as_key
 from foldwise.schema.table import Table
 from foldwise.splitting.design import Design, Grouper
-from foldwise.splitting.groups import describing_columns, equal_rows, find_copies, groups_of
+from foldwise.splitting.groups import describing_columns, equal_rows, find_copies, groups_of, with_copies
 from foldwise.splitting.probe.keys import Codes, mates
 from foldwise.splitting.probe.near_copies import near_copy_grouper
 
@@ -41,6 +42,7 @@ _SAMPLE_ROWS, _MOST_KEYS, _MOST_ENTITIES = 30_000, 8, 3
 _LEAST_SHARE = 0.1  # of the rows, that share their group with another
 _FEWEST_GROUPS, _FEWEST_NAMED_GROUPS = 30, 8
 _FEW_ROWS = 15  # in a typical group; twice as many where the group has columns of its own
+_LONG_TAIL = 2.2  # a row's group over the average group, in size; visits that stop at random give under 2
 _SAME_TARGET = 0.05  # the disagreement within groups, as a share of that between random rows
 _NEAR_TARGET = 0.3  # the same for near copies, whose targets may have been jittered too
 
@@ -133,20 +135,25 @@ def _entities(frame: pd.DataFrame, columns: dict[str, Column], targets: Targets)
         has_columns = len(fixed) > 2
         is_sure = is_named or (is_same and (has_columns or is_named_as_key(key[0])))
         most_rows = np.inf if is_sure else _FEW_ROWS * (1 + has_columns)
-        if (
-            not is_place
-            and targets.repeat_enough(groups)
-            and _look_like_entities(groups, most_rows, is_named)
-        ):
+        is_doubtful = not (is_named or is_same)
+        if is_place or (is_doubtful and _has_long_tail(groups)) or not targets.repeat_enough(groups):
+            continue
+        if _look_like_entities(groups, most_rows, is_named):
             offered.append(groups)
             label = key[0] if _is_label(key, columns) else None
-            yield Candidate(
-                "entities", tuple(fixed), _grouper(key), is_same, label, not (is_named or is_same)
-            )
+            others = [] if label or len(key) > 1 else codes.stand_ins(key[0])
+            columns_named = tuple(dict.fromkeys(fixed + others))
+            yield Candidate("entities", columns_named, _grouper(key, others), is_same, label, is_doubtful)
 
 
-def _grouper(key: list[str]) -> Grouper:
-    return lambda part: groups_of(part[key[0]]) if len(key) == 1 else equal_rows(part[key])
+def _grouper(key: list[str], stand_ins: Sequence[str] = ()) -> Grouper:
+    """Rows belong together if they agree in the whole key, or in any column that stands in for it."""
+
+    def grouper(part: pd.DataFrame) -> np.ndarray:
+        groups = groups_of(part[key[0]]) if len(key) == 1 else equal_rows(part[key])
+        return reduce(with_copies, (groups_of(part[name]) for name in stand_ins), groups)
+
+    return grouper
 
 
 def _names_one_of(things: set[str], name: str) -> bool:
@@ -193,3 +200,9 @@ def _look_like_entities(groups: np.ndarray, most_rows: float, is_named: bool) ->
         return False
     are_many = np.count_nonzero(sizes > 1) >= (_FEWEST_NAMED_GROUPS if is_named else _FEWEST_GROUPS)
     return bool(are_many and np.median(sizes[groups][sizes[groups] > 1]) <= most_rows)
+
+
+def _has_long_tail(groups: np.ndarray) -> bool:
+    """Whether a few groups are very large and most are tiny, as with the levels of a job title."""
+    sizes = np.bincount(groups)
+    return bool(sizes[groups].mean() > _LONG_TAIL * sizes.mean())

@@ -26,6 +26,7 @@ _MOST_DATES = 3
 _LEAST_GAIN = 0.04  # the share of the squared error that a random split hides
 _LEAST_DOUBTFUL_GAIN = 0.12  # for groups that could as well be the levels of an ordinary category
 _PREFERENCE = 1.25  # a later candidate must flatter this much more than an earlier one
+_FULL_GAIN = 0.9  # about the most that any can
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ def _strongest(discoveries: Iterator[Discovery]) -> Discovery | None:
     for discovery in discoveries:
         if best is None or discovery.scores.gain > _PREFERENCE * best.scores.gain:
             best = discovery
+        if _PREFERENCE * best.scores.gain >= _FULL_GAIN:
+            break
     return best
 
 
@@ -131,7 +134,7 @@ class _Probe:
         if split.folds == "leave_one_out":
             folds = split.folds if design.time is None else SplitParams().folds
         else:
-            folds = min(split.folds, max(len(np.unique(design.groups[design.rows])) // 2, 2))
+            folds = min(split.folds, max(len(pd.unique(design.groups[design.rows])) // 2, 2))
         fitted = {"folds": folds, "repeats": split.repeats if design.time is None else 1}
         changed = tuple(key for key, value in fitted.items() if value != getattr(split, key))
         try:

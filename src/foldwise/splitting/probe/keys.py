@@ -8,6 +8,7 @@ import pandas as pd
 from foldwise.splitting.groups import numbered
 
 _FOLLOWS = 0.9  # the agreement from which a column counts as fixed within a group
+_STANDS_IN, _MOST_STAND_INS = 0.5, 4
 _MOST_PAIRS, _FEWEST_PAIRS = 3000, 20
 _MOST_COLUMNS, _STARTS, _MOST_STEPS = 100, 3, 15
 
@@ -53,6 +54,12 @@ class Codes:
     def followers(self, groups: np.ndarray) -> list[str]:
         """The columns that are fixed within the groups."""
         return [self.names[at] for at in np.flatnonzero(self.agreement(groups) >= _FOLLOWS)]
+
+    def stand_ins(self, name: str) -> list[str]:
+        """Columns whose equal values mostly mean an equal `name`. They find rows where that cell differs."""
+        own = self.names.index(name)
+        others = [at for at in range(len(self.names)) if at != own][:_MOST_STAND_INS]
+        return [self.names[at] for at in others if self.agreement(self.codes[at])[own] >= _STANDS_IN]
 
     def compound_keys(self) -> list[list[str]]:
         """Sets of columns in which rows agree far more often than the columns' own repeats explain."""

@@ -6,15 +6,17 @@ import pandas as pd
 from foldwise.core.seeds import generator
 from foldwise.schema.columns import Column
 from foldwise.splitting.design import Grouper, as_times
-from foldwise.splitting.groups import connected, equal_rows, numbered
+from foldwise.splitting.groups import connected, numbered
+from foldwise.splitting.probe.keys import mates
 
 _DIMENSIONS = 16  # a random projection to this many keeps distances well enough
 _ANCHORS, _FEWEST_ANCHORS, _MOST_DISTANCES = 200, 40, 40_000_000
-_NEIGHBOURS = 40
+_MOST_NEIGHBOURS, _GRIDS = 150, 8
 _JUMP = 3.0  # how much farther the next neighbour lies than a row's near copies
+_NEAR = 0.25  # standard deviations in each number; rows that only share their levels are farther apart
 _CHANCE = 1e-3
 _LEAST_SHARE = 0.04  # of the rows, that have a near copy
-_LARGEST_GROUP = 5 * _NEIGHBOURS  # a longer chain is a crowded region
+_LARGEST_GROUP = 3 * _MOST_NEIGHBOURS  # a longer chain is a crowded region
 
 
 def near_copy_grouper(rows: pd.DataFrame, columns: list[Column], seed: int) -> Grouper | None:
@@ -22,13 +24,13 @@ def near_copy_grouper(rows: pd.DataFrame, columns: list[Column], seed: int) -> G
     columns = [column for column in columns if column.kind != "text"]
     measured = {c.name: as_times(rows[c.name]) for c in columns if c.kind in ("number", "date")}
     scales = {name: _centre_and_spread(values) for name, values in measured.items()}
-    if not scales or len(rows) <= 2 * _NEIGHBOURS:
+    if not scales or len(rows) < _FEWEST_ANCHORS:
         return None
     names = [column.name for column in columns]
-    radius = _radius(_project(rows[names], scales, seed), generator(seed, "anchors"))
+    radius = _radius(_project(rows[names], scales, seed), len(scales), generator(seed, "anchors"))
     if radius is None:
         return None
-    return lambda part: _within(_project(part[names], scales, seed), radius)
+    return lambda part: _within(_project(part[names], scales, seed), radius, generator(seed, "grids"))
 
 
 def _centre_and_spread(values: np.ndarray) -> tuple[float, float]:
@@ -55,39 +57,51 @@ def _project(frame: pd.DataFrame, scales: dict[str, tuple[float, float]], seed: 
     return np.ascontiguousarray(points.T)
 
 
-def _radius(points: np.ndarray, rng: np.random.Generator) -> float | None:
-    """A distance between that of near copies and that of ordinary neighbours, judged on a few rows."""
+def _radius(points: np.ndarray, numbers: int, rng: np.random.Generator) -> float | None:
+    """A distance between that of near copies and that of ordinary neighbours, judged on a few rows.
+
+    `numbers` counts the columns of numbers and dates that the points were made from.
+    """
+    farthest = _NEAR * np.sqrt(numbers * _DIMENSIONS)
     count = int(np.clip(_MOST_DISTANCES // len(points), _FEWEST_ANCHORS, _ANCHORS))
+    neighbours = min(_MOST_NEIGHBOURS, len(points) // 4)
     lengths = np.einsum("ij,ij->i", points, points)
 
     def nearest(anchor: int) -> np.ndarray:
         rough = lengths - 2 * np.einsum("ij,j->i", points, points[anchor])
-        close = points[np.argpartition(rough, _NEIGHBOURS)[: _NEIGHBOURS + 1]]
+        close = points[np.argpartition(rough, neighbours)[: neighbours + 1]]
         return np.sort(np.linalg.norm(close - points[anchor], axis=1))[1:]
 
     distances = np.array([nearest(anchor) for anchor in rng.permutation(len(points))[:count]])
     logs = np.log(np.maximum(distances, 1e-12))
     # Among random points in d dimensions, j * d * log(distance j+1 / distance j) is a standard exponential.
-    dimension = np.log(2) / max(np.median(logs[:, -1] - logs[:, _NEIGHBOURS // 2 - 1]), 0.01)
+    dimension = np.log(2) / max(np.median(logs[:, -1] - logs[:, neighbours // 2 - 1]), np.log(2) / numbers)
     jumps = np.diff(logs, axis=1)
-    is_jump = (jumps > np.log(_JUMP)) & (jumps * np.arange(1, _NEIGHBOURS) * dimension > -np.log(_CHANCE))
-    jumps = np.where(is_jump & (distances[:, :-1] > 0), jumps, 0)
+    is_jump = (jumps > np.log(_JUMP)) & (jumps * np.arange(1, neighbours) * dimension > -np.log(_CHANCE))
+    jumps = np.where(is_jump & (distances[:, :-1] > 0) & (distances[:, :-1] < farthest), jumps, 0)
     anchors = np.flatnonzero(jumps.any(axis=1))
     if len(anchors) < _LEAST_SHARE * len(distances):
         return None
     last = jumps[anchors].argmax(axis=1)
     inner, outer = np.quantile(logs[anchors, last], 0.9), np.quantile(logs[anchors, last + 1], 0.1)
-    return float(np.exp((2 * inner + outer) / 3))
+    return float(np.exp((inner + outer) / 2))
 
 
-def _within(points: np.ndarray, radius: float) -> np.ndarray:
-    """Groups of the points that are chained by steps of at most `radius`."""
-    from scipy.spatial import KDTree
+def _within(points: np.ndarray, radius: float, rng: np.random.Generator) -> np.ndarray:
+    """Groups of the points that are chained by steps of at most `radius`.
 
-    pattern = equal_rows(pd.DataFrame(points[:, :2]))
-    points = points[np.unique(pattern, return_index=True)[1]]
-    _, near = KDTree(points).query(points, k=8, eps=0.5, distance_upper_bound=1.5 * radius)
-    rows, slots = np.nonzero(near < len(points))
-    groups = connected(rows, near[rows, slots], len(points))[pattern]
+    Close points share a cell in most randomly shifted grids. Unlike a search tree, this takes linear time.
+    """
+    order = np.argsort(points[:, 0], kind="stable")
+    lines, links = np.ascontiguousarray(points[order].T), []
+    for shifts in rng.random((_GRIDS, _DIMENSIONS)):
+        cells = np.zeros(len(order), np.int64)
+        for line, shift in zip(lines, shifts, strict=True):
+            cells = cells * 1_000_003 + np.floor(line / (2 * radius) + shift).astype(np.int64)
+        first, second = mates(cells)
+        is_close = sum(np.square(line[first] - line[second]) for line in lines) <= radius**2
+        links.append(order[np.array([first, second])[:, is_close]])
+    first, second = np.hstack(links)
+    groups = connected(first, second, len(order))
     is_crowded = np.bincount(groups)[groups] > _LARGEST_GROUP
     return numbered(np.where(is_crowded, -1 - np.arange(len(groups)), groups))

@@ -1,6 +1,7 @@
 """A quick model's scores on a sample of the rows, under a random split and under a safe one."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,8 @@ from foldwise.splitting.plan import Fold
 _SAMPLE_ROWS, _FEWEST_ROWS = 6000, 40
 _MOST_COLUMNS, _MOST_CLASSES = 60, 8
 _FOLDS, _STEPS, _ROUNDS_PER_STEP = 3, 6, 10
-_STANDARD_ERRORS = 2.5
+_GROUP_ERRORS, _TIME_ERRORS = 2.5, 3.0  # standard errors; time compares two fits, which differ by luck too
+_RETURNING = 0.02  # the share of a period's rows whose group has earlier ones, that can be neglected
 _LEAST_DROP = 0.01  # of the target's variance: a nearly perfect model has nothing to flatter
 _LEAKY_SHARE, _MOST_LEAKS = 0.9, 3
 _LINKS = {"regression": "identity", "binary": "logit", "multiclass": "softmax"}
@@ -42,7 +44,7 @@ def score_groups(
     if sample is None or len(folds) < 2:
         return None
     sample, safe = sample.without_leaks(folds)
-    return sample.compare(safe + sample.remembered(sample.truth - safe), safe)
+    return sample.compare(safe + sample.remembered(sample.truth - safe), safe, _GROUP_ERRORS)
 
 
 def score_time(table: Table, design: Design, rows: np.ndarray, seed: int) -> Scores | None:
@@ -51,14 +53,21 @@ def score_time(table: Table, design: Design, rows: np.ndarray, seed: int) -> Sco
     if sample is None or sample.times is None:
         return None
     rng = generator(seed, "probe folds")
-    past = expanding_folds(sample.groups, sample.times, 0, 2 * _FOLDS - 1, rng)[-_FOLDS:]
+    past = expanding_folds(np.arange(len(sample.y)), sample.times, 0, 2 * _FOLDS - 1, rng)[-_FOLDS:]
     mixed = inner_folds(sample.groups, None, 0, seed, _FOLDS)
+    if any(
+        np.isin(sample.groups[fold.valid], sample.groups[fold.train]).mean() > _RETURNING for fold in past
+    ):
+        # Each period is then scored in parts, so that neither kind of model knows a scored row's group.
+        pairs = product(past, mixed)
+        past = [Fold(np.intersect1d(a.train, b.train), np.intersect1d(a.valid, b.valid)) for a, b in pairs]
+        past = [fold for fold in past if len(fold.train) and len(fold.valid)]
     if not (past and mixed):
         return None
     size = int(np.mean([len(fold.train) for fold in past]))
     sample, safe = sample.without_leaks(past)
     random, _ = sample.cross_predict([Fold(rng.permutation(fold.train)[:size], fold.valid) for fold in mixed])
-    return sample.compare(random, safe)
+    return sample.compare(random, safe, _TIME_ERRORS)
 
 
 @dataclass(frozen=True)
@@ -161,13 +170,13 @@ class _Sample:
         correlation = np.clip((errors * sums).sum() / spread, 0, 0.99) if spread else 0.0
         return sums * correlation / (1 + (mates - 1) * correlation)
 
-    def compare(self, random: np.ndarray, safe: np.ndarray) -> Scores:
+    def compare(self, random: np.ndarray, safe: np.ndarray, standard_errors: float) -> Scores:
         rows = ~np.isnan(safe[:, 0] + random[:, 0])
         weight = self.weight[rows] / self.weight[rows].sum()
         drops = weight * (self.losses(safe) - self.losses(random))[rows]
         drop, error = float(drops.sum()), float((weight * self.losses(safe)[rows]).sum())
         noise = np.sqrt(np.square(np.bincount(self.groups[rows], drops - weight * drop)).sum())
-        is_clear = drop > max(_STANDARD_ERRORS * noise, _LEAST_DROP * self.variance)
+        is_clear = drop > max(standard_errors * noise, _LEAST_DROP * self.variance)
         name = "r2" if self.task.is_regression else "roc_auc"
         scores = [metrics.score(name, self.task, self.y[rows], each[rows], weight) for each in (random, safe)]
         return Scores(metrics.METRICS[name].title, scores[0], scores[1], drop / (error or 1), bool(is_clear))
