@@ -160,3 +160,15 @@ def test_the_wheel_holds_every_file_of_the_package(tmp_path):
     sources = [p for p in (ROOT / "src/foldwise").rglob("*") if p.is_file() and "__pycache__" not in p.parts]
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert {path.relative_to(ROOT / "src").as_posix() for path in sources} <= set(wheel.namelist())
+
+
+def test_dates_are_written_in_quotes_for_dvc(init):
+    project = init("--set=data.columns.a.missing=2024-01-01", "--set=data.columns.b={missing: [1900-01-01]}")
+    written = (project.folder / "params.yaml").read_text()
+    assert "'2024-01-01'" in written and "'1900-01-01'" in written
+    assert_ready(project)
+
+
+def test_a_remote_path_leads_to_dvc(init, capsys):
+    init(data="s3://bucket/table.csv", status=1)
+    assert "dvc import-url --force s3://bucket/table.csv data/raw/table.csv" in capsys.readouterr().err

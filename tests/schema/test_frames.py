@@ -20,16 +20,19 @@ def in_memory(rows, test_rows=None, **keys):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_frame_gives_the_table_of_its_parquet_file(read, save, customers, kind):
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_a_frame_gives_the_table_and_schema_of_its_file(read, save, customers, kind, suffix):
     frame = customers.assign(
         day=customers.signup.dt.date,
+        seen=(customers.signup + pd.to_timedelta(customers.visits, "s")).dt.tz_localize("UTC"),
+        price=customers.income.map("${:,.2f}".format),
         level=customers.city.astype("category"),
         dose=customers.income.astype("float32"),
         count=customers.visits.astype("Int64").mask(customers.active),
     )
     before = frame.copy()
     table = in_memory(KINDS[kind](frame[:40]), KINDS[kind](frame[40:]))
-    saved = read(frame[:40], "t.parquet", test_path=str(save(frame[40:], "test.parquet")))
+    saved = read(frame[:40], f"t.{suffix}", test_path=str(save(frame[40:], f"test.{suffix}")))
     pd.testing.assert_frame_equal(table.frame, saved.frame, check_exact=True)
     assert (table.schema, table.own_test_rows) == (saved.schema, 20)
     typed = conform(KINDS[kind](frame), table.schema).frame

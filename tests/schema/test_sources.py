@@ -12,7 +12,8 @@ import pytest
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import DataParams
-from foldwise.io import delimited, limits
+from foldwise.io import limits
+from foldwise.io.formats import delimited
 from foldwise.schema.declared import Declared
 from foldwise.schema.ingest import check_names, ingest
 

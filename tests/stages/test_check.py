@@ -73,7 +73,7 @@ def test_the_users_test_file_is_watched(project):
     [
         ("families/linear.py", {"tune-linear"}, {"tune-booster", "ingest", "split"}),
         ("booster/kernels/splits.py", {"tune-booster"}, {"ingest", "split"}),
-        ("io/delimited.py", {"ingest"}, TUNING),
+        ("io/formats/delimited.py", {"ingest"}, TUNING),
         ("selection/ensemble.py", {"train"}, {"ingest", "split", *TUNING}),
         ("report/templates/*", {"report"}, {"ingest", "split", "train", "evaluate", *TUNING}),
     ],

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.constructor import RoundTripConstructor
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from foldwise.core.errors import FoldwiseError
@@ -23,7 +24,15 @@ from foldwise.schema.ingest import check_names
 
 _TEMPLATE = files("foldwise") / "template"
 _RAW = Path("data/raw")
+_REMOTE = re.compile(r"([A-Za-z][A-Za-z0-9+]+):/+(.*)")  # a Path keeps only one slash of s3://
 _MISREAD_BY_DVC = re.compile(r"[:@\\\x00-\x1f]")  # as a stage's name, or a folder
+
+
+class _KeepsDatesAsText(RoundTripConstructor):
+    pass
+
+
+_KeepsDatesAsText.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def run(folder: Path, data: Path, target: str, changes: list[str]) -> None:
@@ -51,6 +60,13 @@ def run(folder: Path, data: Path, target: str, changes: list[str]) -> None:
 
 
 def _check_places(folder: Path, data: Path) -> None:
+    if not data.exists() and (remote := _REMOTE.fullmatch(data.as_posix())):
+        url = f"{remote[1]}://{remote[2]}"
+        raise FoldwiseError(
+            f"--data is {url}, but it must be local. Fetch it with `dvc get-url {shlex.quote(url)}` "
+            "and pass the copy. To follow the source later, replace that copy in the project with "
+            f"`dvc import-url --force {shlex.quote(url)} {shlex.quote((_RAW / data.name).as_posix())}`."
+        )
     if not data.exists():
         raise FoldwiseError(f"--data is {str(data)!r}, which does not exist.")
     if data.is_dir() and folder.resolve().is_relative_to(data.resolve()):
@@ -72,6 +88,8 @@ def _check_params(params: Params) -> None:
 def _yaml_that_keeps_comments() -> YAML:
     yaml = YAML()
     yaml.width = 200
+    # DVC fails on a date that has no quotes, so dates stay text, which is written with them.
+    yaml.Constructor = _KeepsDatesAsText
     yaml.representer.add_representer(
         type(None), lambda r, _: r.represent_scalar("tag:yaml.org,2002:null", "null")
     )

@@ -9,7 +9,7 @@ import decimal
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ from foldwise.core.errors import FoldwiseError, listing
 TEXT = pa.large_string()
 NO_TEXT = pa.scalar(None, TEXT)
 EXACT_INTEGERS = 2**53
+_TENS = np.array([float(10**power) for power in range(60)])
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -31,6 +33,10 @@ class Origin:
 
     rows: Any
     files: tuple[tuple[int, str], ...]
+
+    @classmethod
+    def of(cls, file: object, rows: Any) -> Origin:
+        return cls(rows, ((0, str(file)),))
 
     def locate(self, positions: Sequence[int] | np.ndarray, limit: int = 5) -> str:
         by_file: dict[str, list[str]] = {}
@@ -46,7 +52,9 @@ class Cells:
     columns: dict[str, Any]
     origin: Origin
     delimiter: str | None = None
-    left_out: int = 0  # empty rows and repeated headers
+    encoding: str | None = None
+    left_out: int = 0  # empty rows, repeated headers and units
+    notes: tuple[str, ...] = ()  # what the user should be told about the reading
 
     def __len__(self) -> int:
         return len(self.origin.rows)
@@ -66,9 +74,8 @@ class Cells:
             return self
         kept = np.delete(np.arange(len(self)), positions)
         columns = {name: column.take(kept) for name, column in self.columns.items()}
-        return Cells(
-            columns, Origin(self.origin.rows[kept], self.origin.files), self.delimiter, len(positions)
-        )
+        origin = Origin(self.origin.rows[kept], self.origin.files)
+        return replace(self, columns=columns, origin=origin, left_out=self.left_out + len(positions))
 
 
 def concatenate(batches: Sequence[Cells]) -> Cells:
@@ -83,7 +90,10 @@ def concatenate(batches: Sequence[Cells]) -> Cells:
     files = tuple((int(start), batch.file) for start, batch in zip(starts, batches, strict=False))
     columns = {name: _chain([batch.columns[name] for batch in batches]) for name in first.columns}
     rows = np.concatenate([batch.origin.rows for batch in batches])
-    return Cells(columns, Origin(rows, files), first.delimiter)
+    notes = tuple(note for batch in batches for note in batch.notes)
+    # A part with nothing but ASCII passes for UTF-8, whatever the others are in.
+    encoding = next((b.encoding for b in batches if b.encoding not in (None, "utf-8")), first.encoding)
+    return Cells(columns, Origin(rows, files), first.delimiter, encoding, notes=notes)
 
 
 def _chain(pieces: list[pa.Array]) -> pa.ChunkedArray:
@@ -106,6 +116,13 @@ def is_text(cells: pa.Array) -> bool:
 
 def is_numeric(cells: pa.Array) -> bool:
     return pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
+
+
+def expanded_size(cells: pa.Array) -> int:
+    """The bytes that the cells take once each repeat of a dictionary's text is written out."""
+    if pa.types.is_dictionary(cells.type) and cells.type.value_type in (pa.string(), TEXT):
+        return pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0
+    return cells.nbytes - 8 * len(cells) * is_text(cells)
 
 
 def characters(text: pa.Array) -> bytes:
@@ -139,14 +156,46 @@ def tidy(cells: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(kind):
         return tidy(cells.dictionary).take(cells.indices)
     if pa.types.is_floating(kind):
-        return pa.array(cells.to_numpy(zero_copy_only=False).astype(float, copy=False), from_pandas=True)
+        return pa.array(as_float64(cells.to_numpy(zero_copy_only=False)), from_pandas=True)
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         return cells
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        return cells.cast(pa.timestamp("us"), safe=False)
+        return cells.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
+    if isinstance(kind, _LISTS) and (
+        pa.types.is_integer(kind.value_type) or pa.types.is_floating(kind.value_type)
+    ):
+        return write_lists(cells)
     if isinstance(kind, pa.ExtensionType):
         return from_objects(cells.to_pandas().tolist())
     return from_objects(cells.to_pylist())
+
+
+def as_float64(values: np.ndarray) -> np.ndarray:
+    """A float32 becomes the shortest decimal that gives it back, so 0.1 stays 0.1, as it would in CSV."""
+    wide = values.astype(float, copy=False)
+    if values.dtype != np.float32:
+        return wide
+    shortest = wide.copy()
+    with np.errstate(all="ignore"):
+        exponents = np.nan_to_num(np.floor(np.log10(np.abs(wide))), posinf=0, neginf=0).astype(np.intp)
+        for digits in (9, 8, 7, 6):
+            # Only whole powers of ten are exact, so one of these is always 1.
+            up, down = (
+                _TENS.take(digits - 1 - exponents, mode="clip"),
+                _TENS.take(exponents + 1 - digits, mode="clip"),
+            )
+            rounded = np.rint(wide * up / down) * down / up
+            np.copyto(shortest, rounded, where=rounded.astype(np.float32) == values)
+    return shortest
+
+
+def write_lists(lists: pa.Array) -> pa.Array:
+    """Lists of numbers as text, such as `[0.5, 2]`."""
+    lists = lists.cast(pa.large_list(TEXT))
+    items = pa.LargeListArray.from_arrays(lists.offsets, lists.values.fill_null("NaN"))
+    start, comma, end, nothing = (pa.scalar(mark, TEXT) for mark in ("[", ", ", "]", ""))
+    text = pc.binary_join_element_wise(start, pc.binary_join(items, comma), end, nothing)
+    return pc.if_else(lists.is_valid(), text, NO_TEXT)
 
 
 def from_series(series: pd.Series) -> pa.Array:
@@ -186,7 +235,9 @@ def write(value: Any) -> str | None:
     """A value as a file would have it, so that 7, 7.0 and "7" are the same code."""
     if isinstance(value, str):
         return value
-    if isinstance(value, list | tuple | dict | np.ndarray):
+    if isinstance(value, np.ndarray):
+        value = (as_float64(value) if value.dtype.kind == "f" else value).tolist()
+    if isinstance(value, list | tuple | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     if pd.isna(value):
         return None

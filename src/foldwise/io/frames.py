@@ -40,4 +40,4 @@ def read_frame(frame: Frame, source: str = FRAME) -> Cells:
     names, columns, index = columns_of(frame)
     named = zip(clean_names(source, names), columns, strict=True)
     cells = {name: from_column(column) for name, column in named if not name.startswith("__index_level_")}
-    return Cells(cells, Origin(np.asarray(index.to_flat_index()), ((0, source),)))
+    return Cells(cells, Origin.of(source, np.asarray(index.to_flat_index())))

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from foldwise.core.archive import stored
@@ -15,6 +15,10 @@ from foldwise.io.limits import MAX_HEADER_ROW, check_width
 UNNAMED = "Unnamed: "
 _SPACES = " \N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 _DATA = re.compile(r"\s*[-+]?\d[\d.,]*(\s.*)?")
+
+
+class EmptyFile(FoldwiseError):
+    """A file has neither rows nor a header."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Request:
 def find_header(path: object, head: Sequence[Sequence[str]], request: Request) -> tuple[int, list[str]]:
     """The number of rows above the data, and the names of the columns."""
     if not any(map(_filled, head)):
-        raise FoldwiseError(f"{path} is empty. Export it again.")
+        raise EmptyFile(f"{path} is empty. Export it again.")
     given = request.layout.header
     matches = [request.count_in(row) for row in head]
     if isinstance(given, tuple) and not (request.is_new_rows and any(matches)):
@@ -63,6 +67,8 @@ def find_header(path: object, head: Sequence[Sequence[str]], request: Request) -
     best = max(matches)
     widths = {at: _filled(row) for at, row in enumerate(head) if matches[at] == best}
     at = next(at for at, width in widths.items() if 2 * width > max(widths.values()))
+    if best and widths.get(at + 1, 0) > widths[at]:  # a name is merged down through a row of group names
+        at += 1
     if not best and not request.is_new_rows:
         raise _no_target(path, head[at], request.target)
     if not best:
@@ -81,8 +87,7 @@ def _no_target(path: object, row: Sequence[str], target: str) -> FoldwiseError:
         return unknown_column("data.target", target, path, [cell.strip() for cell in row])
     return FoldwiseError(
         f"{path} seems to have no header: no row holds {target!r} (data.target), and it starts with "
-        f"{listing(row, 3)}. List its column names in data.header. Columns must be separated by commas, "
-        "semicolons, tabs or bars."
+        f"{listing(row, 3)}. List its column names in data.header, or set data.delimiter."
     )
 
 
@@ -109,6 +114,7 @@ def match_names(wanted: Iterable[str], present: Collection[Any], known: Collecti
     return found
 
 
+@lru_cache(2**15)  # the first rows are searched once for each delimiter
 def _as_words(name: str) -> str:
     return fold(name.replace("_", " "))
 

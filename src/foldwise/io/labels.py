@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 # Blank among numbers, dates and booleans. Among labels, these are labels.
 BLANK_WORDS = frozenset(
@@ -31,11 +31,14 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
-def choose_levels(counts: Iterable[tuple[str, int]]) -> tuple[str, ...]:
-    """One level for each label, in its commonest spelling."""
-    variants: dict[str, Counter[str]] = defaultdict(Counter)
+def choose_levels(counts: Iterable[tuple[str, int]], listed: Iterable[str] = ()) -> tuple[str, ...]:
+    """One level for each label, in its commonest spelling. Two spellings that are both `listed` stay two."""
+    listed = set(listed)
+    folded = Counter(map(fold, listed))
+    apart = {text for text in listed if folded[fold(text)] > 1}
+    variants: dict[tuple[str, bool], Counter[str]] = defaultdict(Counter)
     for text, count in counts:
-        variants[fold(text)][text] += count
+        variants[text if text in apart else fold(text), text in apart][text] += count
     return tuple(sorted(map(_commonest, variants.values())))
 
 
@@ -46,16 +49,31 @@ def _commonest(spellings: Counter[str]) -> str:
 class Spellings:
     """Finds the level that a cell means, also when a spreadsheet has turned the code 007 into 7."""
 
-    def __init__(self, levels: Iterable[str]) -> None:
+    def __init__(self, levels: Collection[str]) -> None:
+        self._levels = set(levels)
         self._by_fold = {fold(level): level for level in levels}
-        self._by_code: dict[tuple[str, ...], str | None] = {}
+        self._by_value: dict[str, list[str]] = defaultdict(list)
         for folded, level in self._by_fold.items():
-            if code := _CODE.fullmatch(folded):
-                self._by_code[code.groups()] = None if code.groups() in self._by_code else level
+            if value := _value(folded):
+                self._by_value[value].append(level)
 
     def find(self, text: str) -> str | None:
+        if text in self._levels:
+            return text
         folded = fold(text)
         if folded in self._by_fold:
             return self._by_fold[folded]
-        code = _CODE.fullmatch(folded)
-        return self._by_code.get(code.groups()) if code else None
+        # Zeros may have been lost on either side, but 001 is never 01.
+        if len(found := self.with_value(folded)) == 1:
+            return found[0]
+        return self._by_fold.get(_value(folded) or "")
+
+    def with_value(self, number: str) -> list[str]:
+        """The levels that turn into this number."""
+        return self._by_value.get(number, [])
+
+
+def _value(code: str) -> str | None:
+    """A code as a number would write it: without zeros in front, or at the end of its decimals."""
+    parts = _CODE.fullmatch(code)
+    return parts and parts[1] + (parts[2] or "")

@@ -45,6 +45,14 @@ class Column:
     levels: tuple[str, ...] = ()  # of a category, sorted
     blanks: int = 0  # in the training file, infinities included
     infinities: int = 0
+    # What the training cells meant, which new rows are held to. Where this is None, nothing is known.
+    unit: str | None = None  # of a number: "$", "%", "kg", "h:mm", or "" for none
+    typical_percentage: float = 0.0  # to one digit, which tells 8.9 from 0.089
+    offsets: tuple[int, ...] | None = None  # of a date, in minutes ahead of UTC
+    zone: str | None = None  # of a date, such as Europe/Berlin
+    last_year: int = 2068  # the latest that a year of two digits can mean
+    na_labels: tuple[str, ...] | None = None  # the levels that pandas reads as blank, such as NA
+    na_rows: int = 0  # the training rows that have one of them
     pooled_share: float = 0.0  # of the training rows, whose level was too rare to keep in `levels`
     expression: str | None = None  # the SQL that a derived column is computed by
     sources: tuple[str, ...] = ()  # the columns that the expression reads

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from foldwise.core.errors import FoldwiseError, listing, suggest
-from foldwise.io.cells import Origin
+from foldwise.io.cells import Origin, as_float64
 from foldwise.io.frames import FRAME, Frame, columns_of, from_column
 from foldwise.io.header import match_names
+from foldwise.schema.blanked import as_in_training, label_of_blanks, refuse_blanked_labels
 from foldwise.schema.columns import Column, Schema
-from foldwise.schema.contract import enforce, unreadable
+from foldwise.schema.contract import breaches_in, enforce
 from foldwise.schema.derived import derive
 from foldwise.schema.parsing.convert import Typed, convert
 from foldwise.schema.parsing.formats import Formats
@@ -21,6 +22,7 @@ from foldwise.schema.parsing.formats import Formats
 NEW_CATEGORY = "a category that is new, or was rare in training"
 INFINITY = "an infinity, which is read as a blank"
 NEW_BLANK = "a blank, where training had none"
+NEW_CURRENCY = "a currency, where training had plain numbers"
 NO_DATA = "no data, and no prediction: empty rows and repeated headers are skipped"
 _OPTIONAL = ("target", "weight", "identifier", "group", "baseline")
 
@@ -61,14 +63,16 @@ def conform(frame: Frame, schema: Schema) -> Conformed:
         values = series[given]
         dtype = getattr(values, "dtype", None)
         if column.kind == "number" and isinstance(dtype, np.dtype) and dtype.kind in "fiub":
-            cells[column.name] = values.to_numpy()
+            cells[column.name] = as_float64(values.to_numpy())
         else:
+            if isinstance(values, pd.Series):
+                refuse_blanked_labels(values, column)
             cells[column.name] = from_column(values)
             formats.observe(column.name, cells[column.name])
         if column.kind == "identifier":
             as_given[column.name] = (values if isinstance(values, pd.Series) else values.to_pandas()).array
     columns = [formats.settle(column) for column, _ in found]
-    return type_rows(cells, schema, columns, Origin(index, ((0, FRAME),)), index, as_given)
+    return type_rows(cells, schema, columns, Origin.of(FRAME, index), index, as_given)
 
 
 def conform_inputs(frame: Frame, schema: Schema) -> Conformed:
@@ -111,10 +115,13 @@ def type_rows(
         if column.name in as_given and not column.rules:
             values[column.name] = as_given[column.name]
             continue
-        typed = convert(cells[column.name], column)
+        given = cells[column.name]
+        if column.kind == "category" and given.null_count and (label := label_of_blanks(column)):
+            counts[Notice(column.name, f"a blank, which is read as the label {label!r}")] = given.null_count
+        typed = convert(as_in_training(given, column), column)
         values[column.name] = typed.values
-        if len(typed.unreadable) and not _is_lenient(column):
-            breaches.append(unreadable(column, typed.unreadable, cells[column.name]))
+        if not _is_lenient(column):
+            breaches += breaches_in(column, typed, given)
         if column.role in ("feature", "source"):
             _count_notices(column, typed, counts)
         # A target that is not known yet often comes as an empty column.
@@ -141,6 +148,12 @@ def _count_notices(column: Column, typed: Typed, counts: Counter[Notice]) -> Non
     expected = column.pooled_share * len(typed.values)
     if new_labels <= 1.25 * expected + 4 * expected**0.5 + (column.pooled_share > 0.01):
         new_labels = 0  # about as many rare labels as training had
-    for what, rows in ((NEW_CATEGORY, new_labels), (INFINITY, typed.infinities), (NEW_BLANK, blanks)):
+    found = {
+        NEW_CATEGORY: new_labels,
+        INFINITY: typed.infinities,
+        NEW_BLANK: blanks,
+        NEW_CURRENCY: typed.new_currencies,
+    }
+    for what, rows in found.items():
         if rows:
             counts[Notice(column.name, what)] = rows

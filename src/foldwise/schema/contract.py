@@ -11,10 +11,10 @@ import pyarrow as pa
 from foldwise.core.errors import FoldwiseError, listing
 from foldwise.io.cells import Origin, from_objects, write
 from foldwise.schema.columns import Column, Rules
-from foldwise.schema.parsing.convert import convert
+from foldwise.schema.parsing.convert import Typed, convert
 
 _SHOWN_BREACHES = 100
-_NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
+_NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false", "text": "numbers"}
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,22 @@ class Breach:
         )
 
 
-def breach(column: Column, fault: str, positions: np.ndarray, cells: Any, fix: str) -> Breach:
+def _breach(column: Column, fault: str, positions: np.ndarray, cells: Any, fix: str) -> Breach:
     shown = cells.take(positions[:100])
     values = shown.to_pylist() if isinstance(shown, pa.Array) else list(shown)
     examples = [text for text in dict.fromkeys(map(write, values)) if text is not None][:3]
     return Breach(column.name, fault, positions, examples, fix)
 
 
-def unreadable(column: Column, positions: np.ndarray, cells: pa.Array) -> Breach:
+def breaches_in(column: Column, typed: Typed, cells: Any) -> list[Breach]:
+    """The cells that could not be typed, or whose meaning is in doubt."""
+    found = [_breach(column, fault, positions, cells, fix) for positions, fault, fix in typed.doubts]
+    if not len(typed.unreadable):
+        return found
     key = f"data.columns.{column.name}"
     fault = f"not {_NOUNS[column.kind]}" + (f" in the format {column.format}" if column.format else "")
     fix = f"Correct the cells, list what means a blank in {key}.missing, or set {key}.type or {key}.format."
-    return breach(column, fault, positions, cells, fix)
+    return [_breach(column, fault, typed.unreadable, cells, fix), *found]
 
 
 def enforce(frame: pd.DataFrame, columns: Sequence[Column], origin: Origin, found: list[Breach]) -> None:
@@ -102,7 +106,10 @@ def _declared(column: Column, rule: str, values: Sequence[Any]) -> pd.Series:
     kind = "number" if column.kind == "identifier" and rule != "allowed" else column.kind
     if rule != "allowed" and kind not in ("number", "date"):
         raise FoldwiseError(f"{key} needs numbers or dates, but the column's type is {column.kind}.")
-    typed = convert(from_objects(list(values)), Column(column.name, kind, "ignored", levels=column.levels))
+    typed = convert(
+        from_objects(list(values)),
+        Column(column.name, kind, "ignored", levels=column.levels, unit=column.unit),
+    )
     if len(typed.unreadable):
         wanted = "a date such as 2024-01-31" if kind == "date" else _NOUNS[kind]
         raise FoldwiseError(f"{key} must be {wanted}, not {values[typed.unreadable[0]]!r}.")
@@ -110,11 +117,14 @@ def _declared(column: Column, rule: str, values: Sequence[Any]) -> pd.Series:
 
 
 def _broken_rules(frame: pd.DataFrame, columns: list[Column], found: list[Breach]) -> Iterator[Breach]:
+    from pandera.config import ValidationDepth, config_context
     from pandera.errors import SchemaErrors
 
     rows = frame[[column.name for column in columns]].reset_index(drop=True)
     try:
-        pandera_schema(columns).validate(rows, lazy=True, inplace=True)
+        # Left to itself, pandera takes these settings from environment variables.
+        with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
+            pandera_schema(columns).validate(rows, lazy=True, inplace=True)
     except SchemaErrors as errors:
         by_name = {column.name: column for column in columns}
         for error in errors.schema_errors:
@@ -124,7 +134,7 @@ def _broken_rules(frame: pd.DataFrame, columns: list[Column], found: list[Breach
             reported = [each.positions for each in found if each.column == column.name]
             if len(positions := np.setdiff1d(positions, np.concatenate([[], *reported]))):
                 fix = f"Correct the cells, or change data.columns.{column.name}.{rule}."
-                yield breach(column, _fault(column.rules, rule), positions, rows[column.name], fix)
+                yield _breach(column, _fault(column.rules, rule), positions, rows[column.name], fix)
 
 
 def _fault(rules: Any, rule: str) -> str:

@@ -1,8 +1,9 @@
 """What params.yaml says about the columns: their roles, types and rules."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -59,14 +60,23 @@ class Declared:
         names = (self.data.target, self.data.weight, self.baseline, self.group, self.time)
         return {role: name for role, name in zip(_KEYS, names, strict=True) if name is not None}
 
-    def check_names(self, names: Collection[str], source: object) -> None:
+    def respell(self, names: Iterable[str]) -> list[str]:
+        """A file's names, with their accents stored as params.yaml stores them: in the letter, or apart."""
+        ours = {normalize("NFC", name): name for _, name in self._named()}
+        return [ours.get(normalize("NFC", name), name) for name in names]
+
+    def _named(self) -> list[tuple[str, str]]:
+        """Each key that names a column of the table, with the name."""
         named = [(_KEYS[role], name) for role, name in self.roles.items()]
         for key in ("ignore", "features", "columns"):
             named += [
                 (f"data.{key}", name) for name in getattr(self.data, key) or () if name not in self.derived
             ]
-        named += [("evaluate.protected", name) for name in self.protected]
-        unknown = [(key, name) for key, name in named if name not in names][:20]
+        return named + [("evaluate.protected", name) for name in self.protected]
+
+    def check_names(self, names: Collection[str], source: object) -> None:
+        names = dict.fromkeys(self.respell(names))
+        unknown = [(key, name) for key, name in self._named() if name not in names][:20]
         _refuse([_problem(key, str(unknown_column(key, name, source, names))) for key, name in unknown])
         _refuse([*self._conflicts(), *self._derived_conflicts(names)])
 

@@ -9,21 +9,14 @@ import pyarrow as pa
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.io.cells import TEXT, Cells, Origin, concatenate, is_text
+from foldwise.io.folders import PARQUET, WORKBOOKS, format_of, list_parts
 from foldwise.io.header import Request, match_names
-from foldwise.io.sources import (
-    PARQUET,
-    WORKBOOKS,
-    format_of,
-    list_parts,
-    no_rows,
-    read_body,
-    read_cells,
-    read_whole,
-)
+from foldwise.io.sources import no_rows, read_body, read_cells, read_whole
 from foldwise.schema.columns import Column, Schema
 from foldwise.schema.conform import NO_DATA, Conformed, Notice, find_columns, require, type_rows
 from foldwise.schema.parsing.convert import INTEGER, are_plain_integers
 from foldwise.schema.parsing.formats import Formats
+from foldwise.schema.parsing.numbers import POINT
 from foldwise.schema.target import encode_target
 
 
@@ -117,7 +110,8 @@ def _survey(batches: Iterable[Cells], schema: Schema) -> list[Column]:
 
 def _as_remembered(column: Column, schema: Schema, delimiter: str | None) -> Column:
     """A program that changes commas to semicolons, or back, tends to change the decimal mark too."""
-    is_resaved = {delimiter, schema.layout.delimiter} == {",", ";"}
+    before = schema.layout.delimiter
+    is_resaved = (before, delimiter) == (";", ",") or (before != delimiter == ";" and column.format == POINT)
     return replace(column, format=None) if is_resaved and column.kind == "number" else column
 
 

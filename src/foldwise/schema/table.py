@@ -14,3 +14,4 @@ class Table:
     frame: pd.DataFrame
     schema: Schema
     own_test_rows: int = 0
+    notes: tuple[str, ...] = ()  # what the user should be told about the reading; they are not saved

@@ -1,21 +1,60 @@
 """The target: which task it sets, and its values as numbers."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from foldwise.core.errors import FoldwiseError, listing
 from foldwise.core.params import DataParams
 from foldwise.core.task import Label, TaskKind
-from foldwise.io.cells import Origin, write
-from foldwise.io.labels import words_of
+from foldwise.io.cells import Origin, is_text, spread, write
+from foldwise.io.labels import Spellings, fold, words_of
 from foldwise.io.limits import MAX_CLASSES
 from foldwise.schema.columns import Column, Schema
+from foldwise.schema.parsing.convert import are_plain_integers
+from foldwise.schema.parsing.kinds import as_category
+from foldwise.schema.parsing.numbers import without_blank_words
 
 _CLASS_WORDS = {"class", "label", "category", "type", "code", "cluster", "species", "digit"}
 _MOST_CODES = 10
 _FEW_VALUES = 20
+
+
+def describe_target(column: Column, cells: pa.Array, task: str) -> Column:
+    """Classes come back as they were written: integers stay integers, and yes and no stay text."""
+    if column.kind == "category" and column.is_declared and are_plain_integers(cells):
+        return replace(column, kind="number", levels=())
+    if column.is_declared or not is_text(cells) or column.kind not in ("boolean", "number"):
+        return column
+    if column.kind == "boolean":
+        labels = as_category(column, without_blank_words(cells))
+        return (
+            labels
+            if len(labels.levels) == 2 and set(map(fold, labels.levels)) != {"true", "false"}
+            else column
+        )
+    if not (twins := _spellings_of_one_number(cells, _FEW_VALUES if task == "auto" else MAX_CLASSES)):
+        return column
+    if task == "auto":
+        raise FoldwiseError(
+            f"The target {column.name!r} has {listing(twins)}, which are one number but may be different "
+            "classes. Set data.task to multiclass or to regression."
+        )
+    return as_category(column, without_blank_words(cells))
+
+
+def _spellings_of_one_number(cells: pa.Array, most_values: int) -> list[str]:
+    """Such as 2.1 and 2.10, in a column of few values. A spelling on a single row is a slip."""
+    if len(spread(cells).unique()) > most_values:
+        return []
+    counts: Counter[str] = Counter()
+    for each in cells.drop_null().value_counts().to_pylist():
+        counts[fold(each["values"])] += each["counts"]
+    spellings = Spellings([text for text, count in counts.items() if count > 1])
+    return next((twins for twins in map(spellings.with_value, counts) if len(twins) > 1), [])
 
 
 def encode_target(frame: pd.DataFrame, schema: Schema, origin: Origin | None = None) -> np.ndarray:

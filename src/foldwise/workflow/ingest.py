@@ -15,4 +15,6 @@ def ingest(
     table = read_table(Declared.of(params), rows, test_rows)
     count, schema = len(table.frame), table.schema
     console.say(f"Read {count:,} rows with {len(schema.features):,} features, for a {schema.task} task.")
+    for note in table.notes:
+        console.say(note)
     return table

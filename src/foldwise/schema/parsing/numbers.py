@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.io.cells import NO_TEXT, TEXT, characters, has_only, where
+from foldwise.io.cells import NO_TEXT, TEXT
 from foldwise.io.labels import BLANK_WORDS
 
 POINT, COMMA = "1,234.5", "1.234,5"
@@ -12,7 +12,7 @@ STYLES = (POINT, COMMA)
 
 _BLANK_WORDS = pa.array(sorted(BLANK_WORDS), TEXT)
 _SPACE = r"[ \x{a0}\x{202f}\x{2009}]"
-_UNIT = r"(?:(?:US|R|C|A)?\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR)"
+SIGN = r"(?:(?:US|R|C|A)?\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR)"  # a currency, or percent
 _MINUS = r"[-\x{2212}]"
 
 
@@ -20,7 +20,7 @@ def _pattern(decimal: str, thousands: str) -> str:
     separator = rf"(?:{thousands}|{_SPACE}|['\x{{2019}}])"
     whole = rf"\d+|[1-9]\d{{0,2}}(?:{separator}\d{{3}})+|[1-9]\d?(?:{thousands}\d\d)+{thousands}\d{{3}}"
     digits = rf"(?:(?:{whole})(?:{decimal}\d*)?|{decimal}\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity)"
-    before, after = rf"(?:{_UNIT}{_SPACE}?)?", rf"(?:{_SPACE}?{_UNIT})?"
+    before, after = rf"(?:{SIGN}{_SPACE}?)?", rf"(?:{_SPACE}?{SIGN})?"
     amount = rf"{before}(?:{digits}){after}"
     signed = rf"{before}(?:\+|{_MINUS})?{amount}|{amount}{_MINUS}|{before}\({amount}\){after}"
     return f"^(?:{signed})$"
@@ -31,10 +31,7 @@ _PATTERNS = {POINT: _pattern(r"\.", ","), COMMA: _pattern(",", r"\.")}
 
 def parse_numbers(text: pa.Array, style: str) -> np.ndarray:
     """NaN where a cell is blank or no number."""
-    values = _parse_plain(text, style)
-    if values is None:
-        text = without_blank_words(text)
-        values = _parse_plain(text, style)
+    values = parse_plain(text, style)
     if values is None:
         encoded = text.dictionary_encode()
         values = _parse_dressed(encoded.dictionary, style).take(encoded.indices)
@@ -57,21 +54,13 @@ def with_separators(text: pa.Array) -> pa.Array:
     return text.filter(pc.or_(pc.match_substring(text, "."), pc.match_substring(text, ",")))
 
 
-def in_another_unit(text: pa.Array) -> np.ndarray:
-    """The positions whose currency or percent sign is not the column's commonest."""
-    if has_only(text, "+", "9"):
-        return np.arange(0)
-    dress = characters(text).translate(None, b"0123456789.,-e").decode(errors="ignore")
-    if not pc.match_substring_regex(pa.scalar(dress, TEXT), _UNIT).as_py():
-        return np.arange(0)
-    units = pc.struct_field(pc.extract_regex(text, f"(?P<unit>{_UNIT})"), "unit")
-    counts = units.drop_null().value_counts().to_pylist()
-    if len(counts) < 2:
-        return np.arange(0)
-    return where(pc.not_equal(units, max(counts, key=lambda unit: unit["counts"])["values"]))
+def parse_plain(text: pa.Array, style: str) -> pa.Array | None:
+    """The quick way, for a column of nothing but digits, decimal marks and blanks. Otherwise None."""
+    values = _cast(text, style)
+    return _cast(without_blank_words(text), style) if values is None else values
 
 
-def _parse_plain(text: pa.Array, style: str) -> pa.Array | None:
+def _cast(text: pa.Array, style: str) -> pa.Array | None:
     if style == COMMA:
         if pc.any(pc.match_substring(text, ".")).as_py():
             return None
@@ -88,7 +77,7 @@ def _parse_dressed(text: pa.Array, style: str) -> pa.Array:
     text = pc.if_else(pc.match_substring_regex(text, _PATTERNS[style]), text, NO_TEXT)
     is_negative = pc.match_substring_regex(text, rf"\(|(?:^|[^eE]){_MINUS}")
     decimal, thousands = (".", ",") if style == POINT else (",", ".")
-    dress = rf"{_UNIT}|{_SPACE}|[{thousands}()'\x{{2019}}\x{{2212}}]"
+    dress = rf"{SIGN}|{_SPACE}|[{thousands}()'\x{{2019}}\x{{2212}}]"
     bare = pc.utf8_trim(pc.replace_substring_regex(text, dress, ""), "+-")
     values = pc.replace_substring(bare, decimal, ".").cast(pa.float64())
     return pc.if_else(is_negative, pc.negate(values), values)

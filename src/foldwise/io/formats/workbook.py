@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from foldwise.core.errors import FoldwiseError, suggest
 from foldwise.io.cells import Cells, Origin, from_objects, write
@@ -28,7 +28,7 @@ def read_workbook(path: Path, request: Request) -> Iterator[Cells]:
         name: from_objects([None if row[at] == "" else row[at] for row in rows[above:]])
         for at, name in enumerate(names)
     }
-    yield Cells(columns, Origin(np.arange(above + 1, len(rows) + 1), ((0, str(path)),)))
+    yield Cells(columns, Origin.of(path, np.arange(above + 1, len(rows) + 1)))
 
 
 def _check_expanded_size(path: Path) -> None:
@@ -55,18 +55,29 @@ def _area(archive: zipfile.ZipFile, sheet: str) -> int:
 
 
 def _find_sheet(path: Path, book: CalamineWorkbook, request: Request) -> list[list]:
-    """The rows of the sheet that was named, else of the one that has the columns we look for."""
+    """The rows of the sheet that was named, else of the visible one that has the columns we look for."""
     named = request.layout.sheet
     if named is not None and named not in book.sheet_names and not request.is_new_rows:
         raise FoldwiseError(f"data.sheet: {path} has no sheet {named!r}. {suggest(named, book.sheet_names)}")
+    visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     best: tuple[int, list[list]] = (-1, [])
-    for name in [named] if named in book.sheet_names else book.sheet_names:
-        rows = book.get_sheet_by_name(str(name), load_merged_cells=False).to_python(skip_empty_area=False)
+    for name in [str(named)] if named in book.sheet_names else visible:
+        rows = _rows(book, name, has_merges=path.suffix.lower() != ".ods")
         found = max(map(request.count_in, _head(rows, request)), default=-1)
         # A sheet of notes may name the columns too, but the data is wider.
         if found > best[0] or (found == best[0] > 0 and len(rows[0]) > len(best[1][0])):
             best = (found, rows)
     return best[1]
+
+
+def _rows(book: CalamineWorkbook, name: str, has_merges: bool) -> list[list]:
+    """A cell that is merged down a column counts in each of its rows."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _head(rows: list[list], request: Request) -> list[list[str]]:
