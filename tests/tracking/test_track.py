@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 import sqlite3
 import sys
@@ -66,7 +67,10 @@ def test_the_parent_run_records_the_whole_run(logged):
     )
     assert run.data.tags["version.pandas"] == pd.__version__
     assert run.inputs.dataset_inputs[0].dataset.name == "table.csv"
-    assert {"index.html", "charts"} <= {file.path for file in store.client.list_artifacts(run.info.run_id)}
+    files = {file.path for file in store.client.list_artifacts(run.info.run_id)}
+    assert {"index.html", "charts", "model_card.md", "thresholds.csv"} <= files
+    assert list((logged.folder / "mlruns").glob("*/models/*/artifacts/model_card.md"))
+    assert run.data.tags["uncommitted_changes"] == "'params.yaml'"
     assert store.client.list_artifacts(run.info.run_id, "charts")
     version = store.client.get_model_version_by_alias("foldwise", "current")
     assert version.run_id == run.info.run_id and store.aliases() == {"current": 1}
@@ -91,6 +95,13 @@ def test_each_trial_is_a_nested_run(logged):
     assert {point.step: point.value for point in history} == dict(
         zip(best.curve.rounds, best.curve.losses, strict=True)
     )
+
+
+def test_no_row_reaches_the_store(logged):
+    assert "ada@example.com" in (logged.folder / "reports/leaderboard.csv").read_text()
+    files = [logged.folder / "mlflow.db", *filter(Path.is_file, (logged.folder / "mlruns").rglob("*"))]
+    assert not {"predictions.parquet", "worst_rows.csv"} & {file.name for file in files}
+    assert [file.name for file in files if re.search(rb"ada@example|R0-00\d{3}", file.read_bytes())] == []
 
 
 def test_a_model_that_holds_rows_is_announced_and_a_dict_may_be_a_setting(logged, tmp_path):

@@ -9,6 +9,7 @@ from foldwise.project.params_file import read_params
 from foldwise.project.results import load_evaluation, load_findings
 from foldwise.report.summary import summarise
 from foldwise.stages import receipt
+from foldwise.stages.last_run import against_last_run
 from foldwise.tracking.environment import QUIET, defaulting
 from foldwise.tracking.location import CURRENT, Location, StoreError
 
@@ -28,7 +29,8 @@ def run() -> None:
         except StoreError as error:
             advice = f"The model is in {paths.FINAL}. The next `dvc repro` tries again."
             print(f"Warning: {error}\n{advice}", file=sys.stderr)
-    print(summarise(load_evaluation(), load_findings()), _NEXT_STEPS, sep="\n\n")
+    blocks = [summarise(load_evaluation(), load_findings()), against_last_run(is_current), _NEXT_STEPS]
+    print("\n\n".join(filter(None, blocks)))
 
 
 def _log(params: Params, location: Location, is_current: bool) -> str:

@@ -22,4 +22,4 @@ def describe_signature(model: Model) -> ModelSignature:
     inputs = [ColSpec(AnyType(), name, required=False) for name in names]
     table = model.predict_table(pd.DataFrame(columns=needed))
     outputs = [ColSpec(_TYPES.get(table[name].dtype.kind, DataType.string), name) for name in table]
-    return ModelSignature(Schema(inputs), Schema(outputs))
+    return ModelSignature(Schema([*inputs]), Schema([*outputs]))

@@ -84,7 +84,7 @@ class Cluster:
 
     def _check_pythons(self) -> None:
         """This comes first, as code sent from another Python can crash the process that receives it."""
-        versions = self._client.get_versions()
+        versions: Any = self._client.get_versions()
         machines = {f"worker {address}": about for address, about in sorted(versions["workers"].items())}
         for name, about in ({"scheduler": versions["scheduler"]} | machines).items():
             theirs, ours = _python(about), _python(versions["client"])

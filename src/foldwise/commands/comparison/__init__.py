@@ -1,0 +1,1 @@
+"""The parts of `foldwise compare`: finding the two models, listing what changed, and writing Markdown."""
