@@ -103,13 +103,13 @@ def test_the_ui_leads_from_the_runs_to_their_trials_report_and_model(project):
             run.info.experiment_id
         )  # as `foldwise ui` prints
         page.get_by_text("2 matching runs").wait_for()
-        page.get_by_role("columnheader").filter(has_text="test_log_loss").wait_for()
+        page.get_by_role("columnheader").filter(has_text="test_log_loss").first.wait_for()
         page.get_by_text("v2", exact=True).wait_for()
 
         run_page = f"{address}/{follow(run.info.run_name)}"
         follow("This run's trials")
         page.get_by_text("5 matching runs").wait_for()
-        page.get_by_role("columnheader").filter(has_text="cv_log_loss").wait_for()
+        page.get_by_role("columnheader").filter(has_text="cv_log_loss").first.wait_for()
 
         page.goto(run_page)
         follow("The report")
