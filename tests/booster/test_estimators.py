@@ -116,3 +116,25 @@ def test_n_jobs_changes_nothing():
 def test_a_missing_target_is_refused(model, y):
     with pytest.raises(ValueError, match="row 1"):
         model.fit(np.eye(3), y)
+
+
+@pytest.mark.parametrize("held", [pd.DataFrame, np.asarray, lambda X: pd.DataFrame(X).astype("Int64")])
+@pytest.mark.parametrize(
+    ("starts", "step"), [([2001234500017, 2907654300015], 10), ([15e8, 17e8], 30), ([20190304, 20240304], 1)]
+)
+def test_values_that_float32_would_merge_stay_apart(held, starts, step):
+    random = np.random.default_rng(0)
+    later = random.integers(2, size=400)
+    X = np.column_stack([later * 0, random.choice(starts, 400) + step * later])
+    model = BoostingRegressor(n_estimators=30, learning_rate=0.5).fit(held(X), later)
+    for new in (held(X), X):
+        np.testing.assert_allclose(model.predict(new), later, atol=0.01)
+
+
+def test_a_category_is_the_same_as_a_number_and_as_text():
+    stores = pd.DataFrame({"store": [101, 102, 103] * 40})
+    y = stores.store % 2 * 10.0
+    for fitted in (stores.astype("category"), stores.astype(str)):
+        model = BoostingRegressor(n_estimators=30, learning_rate=0.5).fit(fitted, y)
+        for new in (stores, stores.astype(str), stores.astype(float), stores.astype(float).astype(str)):
+            np.testing.assert_allclose(model.predict(new), y, atol=0.01)

@@ -1,6 +1,7 @@
 """Turning a categorical column into numbers, by what its levels say about the target."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,20 @@ class Categories:
 
     def encode(self, column: pd.Series) -> np.ndarray:
         codes, found = pd.factorize(column)
-        places = self.levels.get_indexer(pd.Index(np.asarray(found, object), dtype=object))
+        values = np.asarray(found, object)
+        places = self.levels.get_indexer(pd.Index(values, dtype=object))
+        for at in np.flatnonzero(places < 0):
+            places[at] = self._by_text.get(_as_text(values[at]), -1)
         return self.table[np.append(places, len(self.levels))[codes]]
+
+    @cached_property
+    def _by_text(self) -> dict[str, int]:
+        return {_as_text(level): at for at, level in enumerate(self.levels)}
+
+
+def _as_text(level: object) -> str:
+    """7, 7.0 and "7" are one level, as a trip through a file turns one into another."""
+    return str(level).removesuffix(".0")
 
 
 def fit_categories(

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -18,16 +19,19 @@ from foldwise.booster.boosting import Boosting
 from foldwise.booster.curves import Sample, grow_with_curves, hold_out
 from foldwise.booster.frames import FrameReader, fit_reader
 from foldwise.booster.objective import checked_vector, checked_weights
+from foldwise.booster.ranks import fit_edges, ranked
 from foldwise.booster.settings import Settings, is_number, require, require_integer
 from foldwise.inference.links import inverse_link
 
 ROWS_PER_THREAD = 10_000
 MAX_ENCODED_CLASSES = 8
-_ARRAY_RULES: dict[str, Any] = {"dtype": [np.float32, np.float64], "ensure_all_finite": False}
+_ARRAY_RULES: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _Booster(BaseEstimator):
+    _edges = MappingProxyType({})  # type: Mapping[int, np.ndarray]  # of the columns that go in as ranks
+
     n_estimators: int = 100
     learning_rate: float = 0.1
     max_leaves: int = 31
@@ -111,12 +115,17 @@ class _Booster(BaseEstimator):
         self._reader: FrameReader | None = None
         self._sources = np.arange(self.n_features_in_)
         if not isinstance(train.X, pd.DataFrame):
-            return train
+            found = enumerate(map(fit_edges, train.X.T))
+            self._edges = {at: points for at, points in found if points is not None}
+            return replace(train, X=ranked(train.X, self._edges)) if self._edges else train
         weight = np.ones(len(train.y)) if train.weight is None else train.weight / train.weight.mean()
         targets = self._encoding_targets(train.y)
         targets = targets - np.average(targets, axis=0, weights=weight)
         self._reader, matrix = fit_reader(train.X, targets, weight, seed)
         self._sources = self._reader.sources()
+        self._edges = {
+            self._reader.numeric.get_loc(name): at for name, at in (self._reader.edges or {}).items()
+        }
         return replace(train, X=matrix)
 
     def _signs(self) -> tuple[int, ...]:
@@ -167,7 +176,7 @@ class _Booster(BaseEstimator):
         is_ready = type(X) is np.ndarray and X.dtype.kind == "f" and X.shape[1:] == self._sources.shape
         if reader or not is_ready or not len(X):  # scikit-learn's checks cost far more than one row's trees.
             X = validate_data(self, X, reset=False, **_ARRAY_RULES)
-        X = X.astype(np.float32, copy=False)
+        X = ranked(X, self._edges) if self._edges else X.astype(np.float32, copy=False)
         refuse_infinity(X)
         return X
 

@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_string_dtype
 
 from foldwise.booster.categories import Categories, fit_categories
+from foldwise.booster.ranks import as_ranks, fit_edges
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 
@@ -19,6 +20,7 @@ class FrameReader:
     names: pd.Index
     numeric: pd.Index
     categorical: dict[Hashable, Categories]
+    edges: dict[Hashable, np.ndarray] | None = None  # of the numeric columns that go in as ranks
 
     def read(self, frame: pd.DataFrame) -> np.ndarray:
         if not frame.columns.equals(self.names):
@@ -26,7 +28,7 @@ class FrameReader:
             if len(absent := self.names.difference(frame.columns, sort=False)):
                 raise ValueError(f"X lacks columns that were there in fit: {absent.tolist()}")
         encoded = [categories.encode(frame[name]) for name, categories in self.categorical.items()]
-        return _join(frame, self.numeric, encoded)
+        return _join(frame, self.numeric, self.edges or {}, encoded)
 
     def sources(self) -> np.ndarray:
         """For each column of the matrix, the position of the frame's column that it comes from."""
@@ -46,7 +48,9 @@ def fit_reader(
             categorical[name], values = fit_categories(frame[name], targets, weight, seed)
             encoded.append(values)
     numeric = frame.columns.drop(list(categorical))
-    return FrameReader(frame.columns, numeric, categorical), _join(frame, numeric, encoded)
+    found = {name: fit_edges(_exact(frame[name])) for name in numeric}
+    edges = {name: points for name, points in found.items() if points is not None}
+    return FrameReader(frame.columns, numeric, categorical, edges), _join(frame, numeric, edges, encoded)
 
 
 def _is_categorical(column: pd.Series) -> bool:
@@ -57,7 +61,13 @@ def _is_categorical(column: pd.Series) -> bool:
     raise ValueError(f"Column {column.name!r} is {column.dtype}: convert it to numbers or to categories")
 
 
-def _join(frame: pd.DataFrame, numeric: pd.Index, encoded: list[np.ndarray]) -> np.ndarray:
+def _join(
+    frame: pd.DataFrame, numeric: pd.Index, edges: dict[Hashable, np.ndarray], encoded: list[np.ndarray]
+) -> np.ndarray:
+    if edges:
+        frame = frame.copy(deep=False)
+        for name, points in edges.items():
+            frame[name] = as_ranks(_exact(frame[name]), points)
     numbers = _numbers(frame if frame.columns.equals(numeric) else frame[numeric])
     return np.vstack([numbers.T, *(values.T for values in encoded)]).T if encoded else numbers
 
@@ -67,16 +77,18 @@ def _numbers(frame: pd.DataFrame) -> np.ndarray:
         if all(dtype.kind in "biuf" for dtype in frame.dtypes):
             numbers = frame.to_numpy(np.float32, na_value=np.nan)
         else:
-            numbers = np.column_stack([_column_numbers(column) for _, column in frame.items()])
+            numbers = np.column_stack([_exact(column) for _, column in frame.items()]).astype(np.float32)
     if np.isinf(numbers).any():
         name = frame.columns[np.isinf(numbers).any(axis=0).argmax()]
         raise ValueError(f"Column {name!r} holds infinity or a value too large for float32: use NaN instead")
     return numbers
 
 
-def _column_numbers(column: pd.Series) -> np.ndarray:
+def _exact(column: pd.Series) -> np.ndarray:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return column.to_numpy()
     try:
-        return column.astype(object).to_numpy(np.float32, na_value=np.nan)
+        return column.astype(object).to_numpy(np.float64, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"Column {column.name!r} must hold numbers, as it did in fit: {error}") from error
 

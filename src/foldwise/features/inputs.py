@@ -1,27 +1,28 @@
 """Choosing how each column is written into the matrix."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from foldwise.core.privacy import FEWEST_ROWS, plausible_range
 from foldwise.features.words import common_grams
+from foldwise.inference.documents import LIST_SUMMARIES
+from foldwise.inference.matrix import LAST_DIGITS, Input, MatrixEncoder, as_numbers, number_reader
 from foldwise.schema.columns import Column
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
-from collections.abc import Iterable
-from dataclasses import replace
 
-from foldwise.core.privacy import FEWEST_ROWS, plausible_range
-from foldwise.inference.matrix import Input, MatrixEncoder, as_numbers
-
+_FLOAT32_INTEGERS = 2**24
 DATE_PARTS = ("month", "day", "day_of_week", "day_of_year", "hour")
 
 
 def fit_encoder(frame: DataFrame, columns: list[Column], originals: Iterable[str] = ()) -> MatrixEncoder:
     """From the training rows. The columns in `originals` are also kept as they are."""
     inputs = [item for column in columns for item in _inputs(frame[column.name], column)]
-    return MatrixEncoder([*inputs, *(Input(name, "original") for name in originals)])
+    return MatrixEncoder([*_bounded(inputs, frame), *(Input(name, "original") for name in originals)])
 
 
 def extend_encoder(encoder: MatrixEncoder, frame: DataFrame) -> MatrixEncoder:
@@ -31,26 +32,34 @@ def extend_encoder(encoder: MatrixEncoder, frame: DataFrame) -> MatrixEncoder:
         if item.kind == "category":
             new = [level for level in _common_levels(frame[item.column]) if level not in item.codes]
             return replace(item, levels=(*item.levels, *new))
-        return _bounded(item, frame[item.column]) if item.kind == "number" else item
+        return item
 
-    return MatrixEncoder(list(map(extended, encoder.inputs)))
+    return MatrixEncoder(_bounded(map(extended, encoder.inputs), frame))
 
 
 def _inputs(cells: Series, column: Column) -> list[Input]:
     if column.kind == "category":
         return [Input(column.name, "category", levels=_common_levels(cells))]
+    if column.kind == "text" and column.format:
+        length = column.list_length
+        parts = [f"item {at + 1}" for at in range(length)] if length else LIST_SUMMARIES
+        return [Input(column.name, "number", part, is_of_list=True) for part in parts]
     if column.kind == "text":
         grams = common_grams(cells.groupby(cells).head(FEWEST_ROWS).dropna().tolist())
         return [
-            Input(column.name, "text", levels=grams),
-            _bounded(Input(column.name, "number", "length"), cells),
+            Input(column.name, "text", levels=grams, knows_scripts=True),
+            Input(column.name, "number", "length"),
         ]
-    offset, unit = _origin(as_numbers(cells, None))
+    numbers = as_numbers(cells, None)
+    numbers = numbers[np.isfinite(numbers)]
+    offset, unit = _origin(numbers)
     inputs = [Input(column.name, "number", offset=offset, unit=unit, monotone=column.monotone)]
-    if column.kind == "date" and not column.monotone:
+    if column.monotone:
+        return inputs
+    if column.kind == "date":
         varying = [part for part in DATE_PARTS if getattr(cells.dt, part).nunique() > 1]
-        inputs += [Input(column.name, "number", part) for part in varying]
-    return [_bounded(item, cells) for item in inputs]
+        return inputs + [Input(column.name, "number", part) for part in varying]
+    return inputs + [Input(column.name, "number", LAST_DIGITS)] * _float32_merges(numbers - offset)
 
 
 def _common_levels(cells: Series) -> tuple[str, ...]:
@@ -58,18 +67,37 @@ def _common_levels(cells: Series) -> tuple[str, ...]:
     return tuple(counts.index[counts >= FEWEST_ROWS].tolist())
 
 
-def _bounded(item: Input, cells: Series) -> Input:
+def _bounded(inputs: Iterable[Input], frame: DataFrame) -> list[Input]:
     """One far value, such as the year 9999, must not carry a linear member away with it."""
-    low, high = plausible_range((as_numbers(cells, item.part) - item.offset) / item.unit)
-    return replace(item, low=low, high=high)
+    numbers_of = number_reader(frame)
+
+    def bounded(item: Input) -> Input:
+        low, high = plausible_range((numbers_of(item) - item.offset) / item.unit)
+        return replace(item, low=low, high=high)
+
+    return [bounded(item) if item.kind == "number" else item for item in inputs]
 
 
 def _origin(numbers: np.ndarray) -> tuple[float, float]:
-    """An offset and unit for numbers that float32 would blur, such as timestamps; else (0, 1)."""
-    finite = numbers[np.isfinite(numbers)]
-    if not len(finite):
+    """An offset and unit for numbers that float32 would blur, such as timestamps; else (0, 1).
+
+    Both are round numbers, so that neither gives a row's value away.
+    """
+    if not len(numbers):
         return 0.0, 1.0
-    low, middle, high = np.quantile(finite, [0.01, 0.5, 0.99], method="lower")
-    spread = high - low or np.ptp(finite)
-    offset = middle if abs(middle) > 1000 * spread else 0.0
-    return float(offset), float(spread if spread and not 1e-9 < spread < 1e12 else 1.0)
+    low, middle, high = np.quantile(numbers, [0.01, 0.5, 0.99], method="lower")
+    if not (spread := high - low or np.ptp(numbers)):
+        return float(middle), 1.0
+    power = int(np.floor(np.log10(spread)))
+    is_far = abs(middle) > 1000 * spread or _float32_merges(numbers)
+    return round(float(middle), -power) if is_far else 0.0, 1.0 if 1e-9 < spread < 1e12 else 10.0**power
+
+
+def _float32_merges(numbers: np.ndarray) -> bool:
+    """Whether float32 makes one of different whole numbers, such as barcodes, in over 1% of the rows."""
+    if np.abs(numbers).max(initial=0) <= _FLOAT32_INTEGERS or (numbers % 1).any():
+        return False
+    distinct, counts = np.unique_counts(numbers)
+    narrow = distinct.clip(-1e38, 1e38).astype(np.float32)
+    is_merged = narrow[1:] == narrow[:-1]
+    return bool((counts[1:] + counts[:-1])[is_merged].sum() > len(numbers) / 100)

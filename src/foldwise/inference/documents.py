@@ -1,4 +1,4 @@
-"""What a matrix holds beside its numbers: texts as sets of words and word pairs, and original values."""
+"""Cells that are more than a number: texts as sets of words and word pairs, lists, and original values."""
 
 import re
 from dataclasses import dataclass
@@ -12,7 +12,12 @@ from foldwise.core.archive import stored
 if TYPE_CHECKING:
     from pandas import Series
 
-_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|\w+")  # Chinese and Japanese have no spaces
+_UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Chinese
+_VOWEL_MARKS = r"\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0981-\u0dff"  # which \w leaves out
+# A script without spaces gives a word for each character, so that pairs of words are pairs of characters.
+_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]+|[{_VOWEL_MARKS}])+")
+_WORD_OF_FORMAT_1 = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|\w+")
+LIST_SUMMARIES = ("count", "mean", "min", "max")
 
 
 @stored("documents")
@@ -24,8 +29,10 @@ class Documents:
     grams: np.ndarray
 
     @classmethod
-    def of(cls, texts: list[str], codes: dict[str, int]) -> Documents:
-        found = [sorted(codes[gram] for gram in grams_of(text) if gram in codes) for text in texts]
+    def of(cls, texts: list[str], codes: dict[str, int], knows_scripts: bool = True) -> Documents:
+        found = [
+            sorted(codes[gram] for gram in grams_of(text, knows_scripts) if gram in codes) for text in texts
+        ]
         return cls(np.cumsum([0, *map(len, found)]), np.fromiter(chain.from_iterable(found), np.int32))
 
     def sums(self) -> np.ndarray:
@@ -71,6 +78,37 @@ class Originals:
         return values.take(positions.astype(np.intp)).reset_index(drop=True)
 
 
-def grams_of(text: str) -> set[str]:
-    words = _WORD.findall(text.casefold())
+@dataclass(frozen=True)
+class Lists:
+    """A list of numbers for each row, which is items[starts[i]:starts[i] + lengths[i]]."""
+
+    items: np.ndarray  # with a NaN at the end
+    starts: np.ndarray
+    lengths: np.ndarray  # NaN for a blank
+
+    @classmethod
+    def of(cls, cells: Series) -> Lists:
+        from foldwise.io.cells import as_text, from_series
+        from foldwise.schema.parsing.lists import parse_lists
+
+        lists = parse_lists(as_text(from_series(cells)))
+        lengths = lists.value_lengths().to_numpy(zero_copy_only=False).astype(float)
+        return cls(np.append(lists.values.to_numpy(), np.nan), lists.offsets.to_numpy()[:-1], lengths)
+
+    def part(self, name: str) -> np.ndarray:
+        """`item 1` and so on, or one of LIST_SUMMARIES."""
+        if name == "count":
+            return self.lengths
+        if name.startswith("item"):
+            at = int(name.split()[1]) - 1
+            return self.items[np.where(at < self.lengths, self.starts + at, -1)]
+        is_filled = self.lengths > 0
+        summary = np.full(len(self.starts), np.nan)
+        reduce = {"mean": np.add, "min": np.fmin, "max": np.fmax}[name]
+        summary[is_filled] = reduce.reduceat(self.items[:-1], self.starts[is_filled])
+        return summary / np.maximum(self.lengths, 1) if name == "mean" else summary
+
+
+def grams_of(text: str, knows_scripts: bool = True) -> set[str]:
+    words = (_WORD if knows_scripts else _WORD_OF_FORMAT_1).findall(text.casefold())
     return {*words, *map(" ".join, pairwise(words))}

@@ -4,6 +4,7 @@ Encoding only writes values down another way. It never looks at the target, and 
 training rows lack is as unknown to that fold's recipe as a new one.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,12 +12,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from foldwise.core.archive import stored
-from foldwise.inference.documents import Documents, Originals
+from foldwise.inference.documents import Documents, Lists, Originals
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
 UNKNOWN = -1  # the code that new levels share with those that were too rare to keep
+LAST_DIGITS, LAST_DIGITS_OF = "last digits", 1e7  # float32 holds seven digits exactly
 _LARGEST = 1e18  # so that the product of two values still fits a float32
 
 
@@ -30,17 +32,25 @@ class Input:
 
     column: str
     kind: Literal["number", "category", "text", "original"]
-    part: str | None = None  # of a date, or a text's `length`
+    part: str | None = None  # of a date or a list, a text's `length`, or a long number's `last digits`
     levels: tuple[str, ...] = ()  # commonest first; of a text, its n-grams
     offset: float = 0.0  # a number is coded as (value - offset) / unit
     unit: float = 1.0
     monotone: int = 0
     low: float = -_LARGEST  # an encoded number is held between these two
     high: float = _LARGEST
+    is_of_list: bool = False
+    knows_scripts: bool = False  # a text is cut into words by the rules of each script
 
     @property
     def name(self) -> str:
         return f"{self.column}: {self.part}" if self.part else self.column
+
+    def code(self, numbers: np.ndarray) -> np.ndarray:
+        """Numbers as a line of the matrix holds them."""
+        numbers = (numbers - self.offset) / self.unit
+        bounded = numbers.clip(max(self.low, -_LARGEST), min(self.high, _LARGEST))
+        return np.where(np.isfinite(numbers), bounded, np.nan)
 
     def label(self, code: float) -> str:
         return "(rare)" if code == UNKNOWN else self.levels[int(code)]
@@ -80,15 +90,11 @@ class MatrixEncoder:
     def encode(self, frame: DataFrame) -> Matrix:
         values = np.empty((len(self.inputs), len(frame)), dtype=np.float32)
         documents: dict[int, Any] = {}
+        numbers_of = number_reader(frame)
         for index, item in enumerate(self.inputs):
             cells = frame[item.column]
             if item.kind == "number":
-                numbers = (as_numbers(cells, item.part) - item.offset) / item.unit
-                values[index] = np.where(
-                    np.isfinite(numbers),
-                    numbers.clip(max(item.low, -_LARGEST), min(item.high, _LARGEST)),
-                    np.nan,
-                )
+                values[index] = item.code(numbers_of(item))
                 continue
             if item.kind == "original":
                 values[index], documents[index] = Originals.of(cells)
@@ -98,7 +104,7 @@ class MatrixEncoder:
                 codes = [item.codes.get(level, UNKNOWN) for level in distinct.tolist()]
                 values[index] = np.array([*codes, np.nan])[positions]
             else:
-                documents[index] = Documents.of([*distinct.tolist(), ""], item.codes)
+                documents[index] = Documents.of([*distinct.tolist(), ""], item.codes, item.knows_scripts)
                 values[index] = positions % (len(distinct) + 1)
         values += 0  # -0.0 becomes 0.0, so that equal values have equal bits
         return Matrix(values, documents)
@@ -109,7 +115,23 @@ def value_bits(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), np.float32(np.nan).view(np.uint32), values.view(np.uint32))
 
 
+def number_reader(frame: DataFrame) -> Callable[[Input], np.ndarray]:
+    """A function that gives an input's numbers. A column of lists is parsed once for all its inputs."""
+    lists: dict[str, Lists] = {}
+
+    def numbers_of(item: Input) -> np.ndarray:
+        if not item.is_of_list:
+            return as_numbers(frame[item.column], item.part)
+        if item.column not in lists:
+            lists[item.column] = Lists.of(frame[item.column])
+        return lists[item.column].part(str(item.part))
+
+    return numbers_of
+
+
 def as_numbers(cells: Series, part: str | None) -> np.ndarray:
+    if part == LAST_DIGITS:
+        return as_numbers(cells, None) % LAST_DIGITS_OF
     if part == "length":
         cells = cells.str.len()
     elif part:

@@ -57,6 +57,11 @@ class Column:
     expression: str | None = None  # the SQL that a derived column is computed by
     sources: tuple[str, ...] = ()  # the columns that the expression reads
 
+    @property
+    def list_length(self) -> int | None:
+        """Lists of numbers are text in the format `list of 4`, or `list` if their lengths differ."""
+        return int(self.format.split()[-1]) if self.format and self.format.startswith("list of") else None
+
     @cached_property
     def spellings(self) -> Spellings:
         return Spellings(self.levels)

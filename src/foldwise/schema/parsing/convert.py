@@ -26,7 +26,7 @@ from foldwise.io.labels import BLANK_WORDS, TRUTH, fold
 from foldwise.schema.columns import Column
 from foldwise.schema.parsing import measures
 from foldwise.schema.parsing.dates import ISO, MOMENT, parse_dates
-from foldwise.schema.parsing.lists import list_length, parse_lists
+from foldwise.schema.parsing.lists import parse_lists
 from foldwise.schema.parsing.numbers import POINT, parse_numbers, without_blank_words
 from foldwise.schema.parsing.zones import describe_offsets, local_times, utc_offsets
 
@@ -70,7 +70,7 @@ def convert(cells: pa.Array | np.ndarray, column: Column) -> Typed:
         case "category":
             return _categories(cells, column)
         case "text" if column.format:
-            return _lists(as_text(cells), list_length(column.format))
+            return _lists(as_text(cells), column.list_length)
         case "identifier" if column.format == INTEGER and are_plain_integers(cells):
             return Typed(pd.array(as_text(cells).cast(pa.int64()), dtype="Int64"), cells.null_count)
     return Typed(_strings(as_text(cells)), cells.null_count)

@@ -47,10 +47,6 @@ def list_format(text: pa.Array) -> str | None:
     return LIST if (lists.flatten().to_numpy() % 1 > 0).any() else None
 
 
-def list_length(format: str) -> int | None:
-    return None if format == LIST else int(format.rpartition(" ")[2])
-
-
 def are_ticked_boxes(cells: list[str]) -> bool:
     """Whether `1,2` lists two options and is no decimal: no option comes twice, and most also come alone."""
     if not all(re.fullmatch(r"[1-9]\d?(,[1-9]\d?)*", cell) for cell in cells):
