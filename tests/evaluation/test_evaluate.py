@@ -215,3 +215,27 @@ def test_with_time_the_interval_allows_for_good_and_bad_weeks(tmp_path):
         estimate = project.run("evaluate").json("reports/evaluation.json")["estimates"]["mae"]
         widths.append(estimate["high"] - estimate["low"])
     assert widths[0] > 3 * widths[1]
+
+
+def test_the_table_of_thresholds_holds_the_models_own(project, held):
+    table = pd.read_csv(project.folder / "reports/thresholds.csv")
+    assert list(table) == ["threshold", "called", "caught", "precision", "recall", "lift", "cost"]
+    own = table.iloc[(table.threshold - project.model.postprocessor.threshold).abs().argmin()]
+    test = held[held.fold == "test"]
+    recall = oracle.recall_score(test.y, test.prediction, pos_label="yes", sample_weight=test.w)
+    assert own.recall == pytest.approx(recall, abs=1e-5)
+
+
+@pytest.mark.parametrize("threshold", [0.8, {"top": 0.1}])
+def test_the_leaderboard_scores_labels_as_the_model_would_give_them(threshold, tmp_path):
+    families = {"linear": {"trials": 1, "space": {"alpha": 3000}}}  # timid until it is calibrated
+    changes = {
+        "families": families,
+        "search.metric": "f1",
+        "model": {"threshold": threshold, "calibration": "sigmoid"},
+    }
+    found = (
+        Project.bare(tmp_path, make_frame(rows=1000), changes).run("evaluate").json("reports/evaluation.json")
+    )
+    listed = [pd.read_csv(tmp_path / "reports/leaderboard.csv").f1[0], found["families"][0]["score"]]
+    assert listed == pytest.approx([found["cv"]["f1"]] * 2, abs=0.03)

@@ -48,6 +48,23 @@ def test_dependence_and_coefficients_recover_the_slopes(linear):
     assert [terms["a"], terms["b"]] == pytest.approx([3, -2], abs=0.15) and terms["colour = red"] > 1
 
 
+@pytest.mark.parametrize("task", ["regression", "multiclass"])
+def test_a_coefficient_is_for_the_unit_and_the_class_that_it_names(task, tmp_path):
+    frame = make_frame(task, 1500).assign(a=lambda f: 1000 * f.a, open=lambda f: f.colour == "red")
+    frame = frame.drop(columns="colour")
+    project = Project.bare(tmp_path, frame, {"families": PLAIN_LINEAR}).run("explain")
+    terms = {term["name"]: term for term in project.json("reports/explanation.json")["coefficients"]["terms"]}
+    assert [terms[name]["unit"] for name in ("a", "open")] == ["per 1000 more", "yes against no"]
+    rows = pd.DataFrame({"a": [0, 1000, 0], "b": 10, "noise": 0.0, "open": [False, False, True]})
+    if task == "regression":
+        scores = project.model.predict(rows)[:, None]
+    else:
+        scores = np.log(project.model.predict_proba(rows))
+        scores -= scores.mean(axis=1, keepdims=True)
+    for name, moved in zip(("a", "open"), scores[1:] - scores[0], strict=True):
+        assert terms[name]["value"] == pytest.approx(moved[terms[name]["output"]], rel=0.1)
+
+
 def test_the_rules_select_the_rows_that_they_describe(linear):
     project, frame = linear
 
@@ -92,7 +109,7 @@ def test_copies_count_together_and_a_random_category_counts_for_nothing(copies):
     assert abs(found.importance["random"]) < 0.02 * found.group_importance["a"]
 
 
-def test_the_probe_agrees_with_predicting_each_row_by_its_own_fold(copies):
+def test_the_perturber_agrees_with_predicting_each_row_by_its_own_fold(copies):
     params = Params.model_validate({"data": {"path": "", "target": "y"}, "families": SMALL["families"]})
     perturber = make_perturber(copies.training_set, copies.model, copies.validation, params)
     rng, values = np.random.default_rng(0), perturber.rows.matrix.values

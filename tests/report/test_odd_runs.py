@@ -31,6 +31,22 @@ def scaled(factor):
     return frame.assign(y=frame.y * factor, a=frame.a * factor)
 
 
+def profit(y_true, y_pred):
+    return np.where(y_true == "yes", 10, -3)[y_pred == "yes"].sum()
+
+
+def sharpness(y_true, probabilities):
+    return probabilities[np.arange(len(y_true)), np.searchsorted(["high", "low", "middle"], y_true)].mean()
+
+
+def worst_miss(y_true, y_pred):
+    return np.abs(y_true - y_pred).max()
+
+
+def own(metric):
+    return {"search.metric": f"{__name__}.{metric}", "evaluate.by": ["colour"]}
+
+
 CASES = {
     "time": (dated("regression"), TREES | {"split.time": "a", "evaluate.by": ["a", "noise", "y", "open"]}),
     "groups": (dated("binary"), TREES | {"split.group": "shop", "search.metric": "f1", "split.repeats": 2}),
@@ -47,6 +63,14 @@ CASES = {
     "perfect": (make_frame().assign(y=lambda f: f.b > 9), TREES | {"checks.fail_on": []}),
     "mostly zero": (scaled(1).assign(y=lambda f: (f.y - 75).clip(0)), TREES | {"search.metric": "wape"}),
     "one column": (make_frame()[["colour", "y"]], TREES | {"search.metric": "accuracy"}),
+    "top tenth": (
+        make_frame(),
+        LINEAR | {"search.metric": "precision_at_top", "model.threshold": {"top": 0.1}},
+    ),
+    "own metric of labels": (make_frame(rows=150), TREES | own("profit")),
+    "own metric of probabilities": (make_frame("multiclass", 150), LINEAR | own("sharpness")),
+    "own metric of values": (scaled(1), TREES | own("worst_miss")),
+    "protected": (dated("multiclass"), LINEAR | {"evaluate.protected": ["a", "noise", "id", "open"]}),
     "taken names": (make_frame().rename(columns={"id": "fold", "a": "prediction", "b": "row"}), LINEAR),
 }
 
@@ -56,4 +80,5 @@ def test_a_report_is_written(case, tmp_path):
     Project.bare(tmp_path, *CASES[case]).run("report")
     page = (tmp_path / "reports/index.html").read_text(encoding="utf-8")
     assert page.count("<svg") >= 3
-    assert not re.search(r"\b(nan|None|inf)\b", page)
+    card = (tmp_path / "reports/model_card.md").read_text(encoding="utf-8")
+    assert not re.search(r"\b(nan|None|inf)\b", page + card)

@@ -17,6 +17,7 @@ from foldwise.report.summary import summarise
 from tests.projects import SMALL, SMALL_BOOSTER, Project, make_frame
 
 SCRIPT, MATHS = "<script>alert(1)</script>", "$x_1$"
+LONG = "the_registered_ownership_of_the_main_residence_at_the_time_of_application"
 ONE_BOOSTER = {"families": {"booster": SMALL_BOOSTER | {"trials": 1}}}
 EVERYWHERE = [
     "What needs attention",
@@ -35,7 +36,15 @@ CLASSIFIER = [
     "Reliability curve",
 ]
 HEADINGS = {
-    "binary": [*CLASSIFIER, "Threshold", "Coefficients", "The single tree", "Scores by"],
+    "binary": [
+        *CLASSIFIER,
+        "Threshold",
+        "Coefficients",
+        "The single tree",
+        "Scores by",
+        "Whom to call",
+        "Protected",
+    ],
     "multiclass": [*CLASSIFIER, "Commonest mistakes"],
     "regression": ["Residuals", "Interval coverage"],
 }
@@ -44,7 +53,8 @@ HEADINGS = {
 def binary():
     frame = make_frame().replace({"y": {"yes": SCRIPT, "no": MATHS}, "colour": {"red": "</svg><b>\x0b赤"}})
     families = SMALL["families"] | {"tree": {"trials": 1}}
-    return frame, {"families": families, "evaluate.by": ["colour"]}
+    frame[LONG] = np.where(frame.index % 3, "Nonresidential", SCRIPT)
+    return frame, {"families": families, "evaluate": {"by": ["colour"], "protected": [LONG]}}
 
 
 def multiclass():
@@ -127,6 +137,100 @@ def test_nothing_spills_or_shrinks_out_of_sight(page, width):
         }).map(text => text.textContent)"""
     )
     assert unreadable == []
+
+
+def test_a_section_with_nothing_to_say_is_left_out(page, project):
+    found = project.json("reports/evaluation.json")
+    sections = page.eval_on_selector_all("section", "all => all.map(each => '#' + each.id)")
+    assert sections == page.eval_on_selector_all("nav a:not(.brand)", "all => all.map(each => each.hash)")
+    assert ("#decide" in sections) == ("#fairness" in sections) == (found["task"] == "binary")
+    assert ("#segments" in sections) == bool(found["by"] or found["weakest"]["rows"])
+
+
+@pytest.mark.parametrize("project", [binary], indirect=True)
+def test_the_slider_shows_the_rows_of_the_table(page, project):
+    table = pd.read_csv(project.folder / "reports/thresholds.csv")
+    at = table.threshold.tolist().index(0.5)
+    for key, row in [("Shift", at), ("ArrowRight", at + 1), ("Home", 0), ("End", -1)]:
+        page.press("#slider", key)
+        text, (threshold, called, caught, precision) = page.inner_text("#chooser"), table.iloc[row, :4]
+        assert f"threshold of {threshold:g}\n" in text and f"{precision:.1%}" in text
+        assert f"You call {called:.0f} of 80 rows" in text and f"and catch {caught:.0f} of" in text
+
+
+@pytest.mark.parametrize("project", [binary], indirect=True)
+def test_the_menu_works_in_a_frame_like_mlflows(browser, project):
+    page = browser.new_page()
+    page.set_content('<iframe sandbox="allow-scripts" width="1200" height="600"></iframe>')
+    show = "(frame, html) => frame.src = URL.createObjectURL(new Blob([html], {type: 'text/html'}))"
+    page.locator("iframe").evaluate(show, (project.folder / "reports/index.html").read_text(encoding="utf-8"))
+    frame = page.frame_locator("iframe")
+    frame.locator("#slider").wait_for()
+    frame.locator("nav a", has_text="Columns").click()
+    assert 0 <= frame.locator("#columns").evaluate("each => each.getBoundingClientRect().top") < 100
+    page.close()
+
+
+def test_print_shows_every_column_and_folded_section(page):
+    page.set_viewport_size({"width": 680, "height": 1000})  # A4, within its margins
+    page.emulate_media(media="print")
+    lost = page.evaluate(
+        """[...document.querySelectorAll('td, th, pre, svg, li')].filter(each => {
+            const {right, bottom} = each.getBoundingClientRect();
+            const card = each.closest('.card').getBoundingClientRect();
+            const spills = right > card.right + 1 || bottom > card.bottom + 1 || right > innerWidth;
+            const scrolls = each.matches('pre') && each.scrollHeight > each.clientHeight;
+            return !each.checkVisibility() || spills || scrolls;
+        }).map(each => each.textContent)"""
+    )
+    assert page.locator("details:not([open])").count() and lost == []
+
+
+def test_a_phone_breaks_no_word(page):
+    page.set_viewport_size({"width": 360, "height": 800})
+    broken = page.evaluate(
+        """() => {
+            document.querySelectorAll('details').forEach(each => each.open = true);
+            const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
+            while (texts.nextNode()) {
+                for (const word of texts.currentNode.data.matchAll(/[A-Za-z]{2,}/g)) {
+                    const range = new Range();
+                    range.setStart(texts.currentNode, word.index);
+                    range.setEnd(texts.currentNode, word.index + word[0].length);
+                    if (range.getClientRects().length > 1) broken.push(word[0]);
+                }
+            }
+            return broken;
+        }"""
+    )
+    assert broken == []
+
+
+@pytest.mark.parametrize("project", [multiclass], indirect=True)
+def test_a_class_has_one_colour(page):
+    pairs = page.evaluate(
+        """[
+            ...[...document.querySelectorAll('.key .swatch')].map(each =>
+                [each.parentNode.textContent, each.style.backgroundColor]),
+            ...[...document.querySelectorAll('#columns svg g:has(> g > use) + g > text')]
+                .filter(each => /^(a_l|<|\\$)/.test(each.textContent))
+                .map(each => [each.textContent, each.parentNode.previousElementSibling])
+                .map(([label, line]) => [label, line.querySelector('use').style.fill]),
+        ]"""
+    )
+    colours = {tuple(pair) for pair in pairs}
+    assert (
+        len(pairs) >= 8 and len(colours) == len(dict(colours)) == len({colour for _, colour in colours}) == 4
+    )
+
+
+@pytest.mark.parametrize("project", [regression], indirect=True)
+def test_long_names_can_be_told_apart(page):
+    labels = page.locator("#columns svg").first.evaluate(
+        "svg => [...svg.querySelectorAll('g:has(> text)')].map(each => each.textContent.replace(/\\s/g, ''))"
+    )
+    sensors = [label for label in labels if label.startswith("sensor")]
+    assert len(set(sensors)) == len(sensors) > 5
 
 
 def test_a_rerun_gives_the_same_bytes_whatever_the_users_matplotlib_settings(project):

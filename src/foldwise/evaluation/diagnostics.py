@@ -55,7 +55,7 @@ def _against_baselines(found: Evaluation) -> Iterator[Finding]:
 
 def _between_groups(fairness: Fairness) -> Iterator[Finding]:
     name = fairness.column
-    if rates := [RATES[gap.rate].lower() for gap in fairness.gaps if gap.is_notable]:
+    if rates := [RATES[gap.rate].lower() for gap in fairness.gaps if gap.clear]:
         yield Finding(
             "group_gap", "warning", f"The groups of {name!r} clearly differ in {joined(rates)}.",
             "Review the rates of each group before the model decides about people.", (name,),

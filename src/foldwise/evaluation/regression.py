@@ -8,7 +8,7 @@ from foldwise.evaluation import pooling
 from foldwise.evaluation.held_out import HeldOut
 from foldwise.evaluation.results import Bands, Histogram, Regression
 
-_BANDS, _BAND_ROWS = 20, 15
+_BANDS, _BAND_ROWS = 20, 30
 _BARS = 30
 
 

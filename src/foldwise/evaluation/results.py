@@ -244,13 +244,11 @@ class Weakest:
 
 @dataclass(frozen=True)
 class Gap:
-    """Between the groups with the highest and the lowest value of a rate."""
+    """How far the groups differ in a rate."""
 
     rate: str
-    highest: str
-    lowest: str
-    difference: float
-    is_notable: bool  # large, and beyond chance
+    difference: float  # between the highest and the lowest, which are often small groups
+    clear: list[str]  # the higher and the lower of two groups whose gap is large and beyond chance, if any
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from foldwise.evaluation.segments.rates import row_metric
 
 _WORST, _MOST_ROWS = 100, 5000
 _MOST_FEATURES = 100
-_FAINT = 0.2  # of the probability that the rows of a class usually get for it
+_FEWEST_SLIPS = 0.03
+_FAINT = 0.4  # the most that counts as faint, of the probability that a class's rows usually get
 _FAR = 4  # times the miss that four rows in five stay within: about five standard deviations
 
 
@@ -35,11 +36,18 @@ def worst_rows(
 
 
 def _faint_labels(y: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """Another class is likelier than not, and the row's own far less likely than is usual for its class."""
-    classes = y.astype(np.intp)
-    own = probabilities[np.arange(len(y)), classes]
-    usual = np.bincount(classes, own)[classes] / np.bincount(classes)[classes]
-    return (own < _FAINT * usual) & (probabilities.max(axis=1) > 0.5)
+    """The rows whose own class is about as unlikely as a slip of the pen.
+
+    Slips happen to any row, so they are at most as common as a class is among the rows least like it.
+    """
+    is_faint = np.zeros(len(y), dtype=bool)
+    for index in np.unique(y).astype(int):
+        stated, is_member = probabilities[:, index], y == index
+        slips = is_member[stated <= np.quantile(stated[~is_member], 0.1)].mean() if (~is_member).any() else 0
+        is_faint |= is_member & (
+            stated < min(max(3 * slips, _FEWEST_SLIPS), _FAINT * stated[is_member].mean())
+        )
+    return is_faint & (probabilities.max(axis=1) > 0.5)
 
 
 def _far_targets(y: np.ndarray, prediction: np.ndarray, bounds: np.ndarray) -> np.ndarray:

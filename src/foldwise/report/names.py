@@ -36,9 +36,9 @@ def told_apart(names: Sequence[object], letters: int) -> list[str]:
             start = max(place - letters // 4, head)
             rest, room = texts[at][start:], letters - head - 1
             short[at] = f"{texts[at][:head]}…{rest if len(rest) <= room else rest[: room - 1] + '…'}"
-    for alike in _alike(short):
-        for number, at in enumerate(alike, 1):
-            short[at] = f"{short[at][: letters - 1 - len(str(number))]} {number}"
+    # With very few letters, or names that differ in several places, only a number will do.
+    for number, at in enumerate(sorted(at for alike in _alike(short) for at in alike), 1):
+        short[at] = f"{short[at][: letters - 1 - len(str(number))]} {number}"
     return short
 
 

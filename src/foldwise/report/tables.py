@@ -15,7 +15,7 @@ _MOST_MISTAKES = 8
 GROUP_RATES = {
     "binary": (
         ["selection_rate", "false_positive_rate", "false_negative_rate", "precision"],
-        ["predicted", "observed", "bias"],
+        ["error_rate", "predicted", "observed", "bias"],
     ),
     "multiclass": (["error_rate", "predicted", "observed", "bias"],),
     "regression": (["mae", "coverage"], ["predicted", "observed", "bias"]),

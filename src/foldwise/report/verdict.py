@@ -64,8 +64,8 @@ def next_steps(found: Evaluation, provenance: Provenance) -> list[Step]:
         reason = f"That is where {worst.column} is {worst.value} ({worst.share:.0%} of rows)."
         steps.append(Step("See where it is weakest.", "segments", reason))
     if count := found.likely_label_errors:
-        reason = f"{provenance.place_of('worst_rows')} marks {counted(count, 'row')} that may be wrong."
-        steps.append(Step("Check the labels.", None, reason))
+        reason = f"In {provenance.place_of('worst_rows')}, {count:,} may be mislabelled."
+        steps.append(Step("Read the worst rows.", None, reason))
     if is_useful:
         how = "foldwise predict FILE --out FILE" if provenance.is_project else "result.model.predict(frame)"
         steps.append(Step("Score new rows", None, f"with {how}."))

@@ -1,5 +1,7 @@
 """How the model treats each group of a protected column."""
 
+from itertools import permutations
+
 import pandas as pd
 
 from foldwise.evaluation.held_out import HeldOut
@@ -35,14 +37,13 @@ def describe_fairness(cells: pd.Series, part: HeldOut, proxies: list[Proxy]) -> 
 
 
 def _gap(rate: str, groups: list[Segment], error: float) -> Gap | None:
-    """Small groups often hold the extremes, so any two whose intervals lie apart can make it notable."""
     rates = {group.value: group.rates[rate] for group in groups if rate in group.rates}
     if len(rates) < 2:
         return None
-    lowest, *_, highest = sorted(rates, key=lambda name: rates[name].value)
-    is_notable = any(
-        high.low > low.high and high.value - low.value > _FIFTH * (error if rate == "bias" else high.value)
-        for high in rates.values()
-        for low in rates.values()
-    )
-    return Gap(rate, highest, lowest, rates[highest].value - rates[lowest].value, is_notable)
+    room = {
+        (higher, lower): high.low - low.high
+        for (higher, high), (lower, low) in permutations(rates.items(), 2)
+        if high.low > low.high and high.value - low.value > _FIFTH * (error if rate == "bias" else high.value)
+    }
+    values = [estimate.value for estimate in rates.values()]
+    return Gap(rate, max(values) - min(values), list(max(room, key=room.__getitem__, default=())))

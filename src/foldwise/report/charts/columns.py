@@ -36,7 +36,7 @@ def _importance(canvas: Canvas, importance: Importance, titles: dict[str, str]) 
     means, spreads = np.array([(column.importance, column.spread) for column in columns]).T
     label = f"Rise in {in_sentence(titles[importance.metric])}"
     across = scales.numbers(label, means - spreads, means + spreads, [0], ticks=4)
-    up = scales.names("", [column.column for column in columns], 2 * _LETTERS, downwards=True)
+    up = scales.names("", [column.column for column in columns], 2 * _LETTERS - 8, downwards=True)
     up = up._replace(texts=list(map(_in_two_lines, up.texts)))
     height = 60 + (27 if any("\n" in text for text in up.texts) else 19) * len(columns)
     with canvas.chart("importance", across, up, (350, height)) as axes:
