@@ -228,7 +228,7 @@ def test_the_table_of_thresholds_holds_the_models_own(project, held):
 
 @pytest.mark.parametrize("threshold", [0.8, {"top": 0.1}])
 def test_the_leaderboard_scores_labels_as_the_model_would_give_them(threshold, tmp_path):
-    families = {"linear": {"trials": 1, "space": {"alpha": 3000}}}  # timid until it is calibrated
+    families = {"linear": {"trials": 1, "space": {"alpha": 300}}}  # timid until it is calibrated
     changes = {
         "families": families,
         "search.metric": "f1",

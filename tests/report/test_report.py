@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import chdir
+from functools import cache
 from xml.etree import ElementTree
 
 import matplotlib
@@ -69,11 +70,20 @@ def regression():
     return pd.concat([frame, noise], axis=1), ONE_BOOSTER
 
 
-@pytest.fixture(scope="module", params=[binary, multiclass, regression])
-def project(request, tmp_path_factory):
-    frame, changes = request.param()
-    frame = frame.rename(columns={"a": SCRIPT, "b": MATHS})
-    return Project.bare(tmp_path_factory.mktemp("report"), frame, changes).run("report")
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    @cache
+    def run(case):
+        frame, changes = case()
+        frame = frame.rename(columns={"a": SCRIPT, "b": MATHS})
+        return Project.bare(tmp_path_factory.mktemp("report"), frame, changes).run("report")
+
+    return run
+
+
+@pytest.fixture(params=[binary, multiclass, regression])
+def project(request, finished):
+    return finished(request.param)
 
 
 @pytest.fixture(scope="module")
