@@ -84,6 +84,7 @@ class RelatedParams(Section):
         ..., "The columns that join it: shared names, or `{name here: name there}`.", min_length=1
     )
     time: Text | None = _key(None, "When each event became known. With none, the table is a lookup.")
+    cutoff: Text | None = _key(None, "The column here before which its events count. Null: `split.time`.")
     ignore: Names = _key([], "Its columns to keep out of the model.")
     columns: dict[Text, ColumnParams] = _key({}, "Its contract, with the keys of `data.columns`.")
     encoding: str | None = _key(None, "As `data.encoding`.")
@@ -147,6 +148,7 @@ class ForecastParams(Section):
         None, "How many steps of `split.time` to forecast. Setting it turns forecasting on.", ge=1, le=1000
     )
     series: Names = key([], "The columns that tell one series from another. None for a single series.")
+    season: int | None = key(None, "The steps after which the pattern repeats. Null: by the calendar.", ge=2)
     holidays: str | None = key(None, "A country's public holidays, such as `US`, or a region's: `US-IL`.")
 
 
