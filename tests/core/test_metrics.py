@@ -7,7 +7,7 @@ from sklearn import metrics as sk
 
 from foldwise.core import metrics
 from foldwise.core.errors import FoldwiseError
-from foldwise.core.params import MetricName
+from foldwise.core.params import MetricName, Params
 from foldwise.core.task import Task
 from foldwise.workflow.task import make_task
 
@@ -87,6 +87,19 @@ def test_regression_scores_match_scikit_learn(scale, offset):
     assert list(metrics.scores(task, y, guess[:, None])) == ["rmse", "mae", "r2", "pinball"]
 
 
+@pytest.mark.parametrize(("name", "power"), [("tweedie", 1.2), ("tweedie", 1.9), ("gamma", 2)])
+def test_deviances_match_scikit_learn(name, power):
+    y, guess, weight = np.random.default_rng(0).gamma(2, size=(3, 200))
+    y = y * (name == "gamma" or y > 1)
+    found = metrics.score(name, Task("regression", metric=name, power=power), y, guess[:, None], weight)
+    assert found == pytest.approx(sk.mean_tweedie_deviance(y, guess, sample_weight=weight, power=power))
+
+
+def params(positive="auto", metric="auto"):
+    data = {"path": "table.csv", "target": "y", "positive": positive}
+    return Params(data=data, search={"metric": metric}, families={"linear": {}})
+
+
 def test_undefined_scores_are_left_out():
     p = np.array([[1, 0], [0.5, 0.5]], np.float32)
     assert "roc_auc" not in metrics.scores(BINARY, np.ones(2), p)
@@ -134,7 +147,7 @@ def test_calibration_error_and_bias_measure_a_known_gap():
     ],
 )
 def test_positive_class(classes, asked, expected):
-    assert make_task("binary", classes, np.array([0, 1, 1, np.nan]), asked).positive == expected
+    assert make_task("binary", classes, np.array([0, 1, 1, np.nan]), params(asked)).positive == expected
 
 
 @pytest.mark.parametrize(
@@ -148,4 +161,4 @@ def test_positive_class(classes, asked, expected):
 )
 def test_params_that_do_not_fit_the_target_are_refused(kind, classes, keys, message):
     with pytest.raises(FoldwiseError, match=message):
-        make_task(kind, classes, np.array([-1.0, 1]), **keys)
+        make_task(kind, classes, np.array([-1.0, 1]), params(**keys))

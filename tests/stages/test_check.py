@@ -1,11 +1,14 @@
 import shutil
+from functools import partial
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import foldwise
 from foldwise.core import versions
 from foldwise.core.errors import FoldwiseError
+from foldwise.project import paths
 from foldwise.stages import sources
 from tests.projects import Project, make_frame
 
@@ -72,7 +75,7 @@ def test_the_users_test_file_is_watched(project):
     ("files", "stale", "spared"),
     [
         ("families/linear.py", {"tune-linear"}, {"tune-booster", "ingest", "split"}),
-        ("booster/kernels/splits.py", {"tune-booster"}, {"ingest", "split"}),
+        ("booster/kernels/splits.py", {"tune-booster", "split"}, {"ingest", "report"}),
         ("io/formats/delimited.py", {"ingest"}, TUNING),
         ("selection/ensemble.py", {"train"}, {"ingest", "split", *TUNING}),
         ("report/templates/*", {"report"}, {"ingest", "split", "train", "evaluate", *TUNING}),
@@ -130,8 +133,49 @@ def test_a_copy_of_the_target_stops_the_run_until_it_is_allowed(tmp_path):
     ]
 
 
-def test_a_table_that_the_users_own_stage_will_write_may_be_absent(project):
+def test_a_table_that_the_users_own_stage_will_write_may_be_absent(tmp_path):
+    project = Project.make(tmp_path, make_frame(rows=60))
     pipeline = project.folder / "dvc.yaml"
     own = "stages:\n  prepare: {cmd: python prepare.py, outs: [data/prepared]}\n"
     pipeline.write_text(pipeline.read_text().replace("\nstages:\n", f"\n{own}"))
     assert project.set({"data.path": "data/prepared/orders.csv"}).run("check").contents("data/interim/stamps")
+
+
+def test_an_address_leads_to_import_url(project):
+    with pytest.raises(FoldwiseError, match=r"dvc import-url ADDRESS data/raw/rows\.csv") as refusal:
+        project.set({"data.path": "s3://name:secret@bucket/rows.csv"}).run("check")
+    assert "secret" not in str(refusal.value)
+
+
+def test_a_stage_that_writes_the_test_file_runs_before_it_is_read(tmp_path):
+    project = Project.make(tmp_path, make_frame(rows=60))
+    copy = "stages:\n  copy: {cmd: cp newest.csv test.csv, deps: [newest.csv], outs: [test.csv]}\n"
+    pipeline = project.folder / "dvc.yaml"
+    pipeline.write_text(pipeline.read_text().replace("\nstages:\n", f"\n{copy}"))
+    project.set({"data.test_path": "test.csv"})
+    own_rows = []
+    for rows in (30, 40):
+        make_frame(rows=rows, seed=1).to_csv(project.folder / "newest.csv", index=False)
+        project.command("dvc", "repro", "ingest")
+        own_rows.append(pd.read_parquet(project.folder / paths.TABLE).id.str.startswith("R1").sum())
+    assert own_rows == [30, 40]
+
+
+def test_whatever_the_users_code_imports_is_watched(project, tmp_path, monkeypatch):
+    files = {
+        "shop/__init__.py": "",
+        "shop/scores.py": "from .money import RATE\ndef profit(y, labels): ...",
+        "shop/money.py": "def rate():\n    import helpers\nRATE = 1",
+        "helpers.py": "",
+        "unused.py": "",
+    }
+    for name, text in files.items():
+        (tmp_path / "code" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "code" / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path / "code")
+    project.set({"search.metric": "shop.scores.profit"})
+    for name in files:
+        changed = restamped(
+            project, partial((tmp_path / "code" / name).write_text, files[name] + "\n# edited")
+        )
+        assert (changed >= TUNING) == (name != "unused.py")

@@ -57,6 +57,7 @@ def _set_loss(work: Workspace, objective: Objective, settings: Settings) -> None
     work.target[:rows], work.weight[:rows] = objective.target, objective.weight
     work.has_weightless_rows = not work.weight[:rows].all()
     work.loss, work.quantile, work.target_unit = objective.loss, objective.quantile, objective.target_unit
+    work.power = objective.power
     work.outputs = len(objective.base)
     work.width = work.outputs if settings.shared_trees else 1
     work.channels = min(work.width, MAX_CHANNELS)
@@ -92,6 +93,7 @@ def _set_columns(work: Workspace, binned: Binned, settings: Settings) -> None:
     work.active = np.zeros(work.usable_count, np.int32)
     work.active_signs = np.zeros(work.usable_count + LANES, np.float32)
     work.active_count = _share_of(work.usable_count, settings.colsample)
+    work.turns, work.turn_count = np.zeros((0, 2), np.int32), 0
     work.split_column_count = _share_of(work.active_count, settings.max_features)
     work.block_count = -(-work.active_count // LANES)
     work.allowed = np.zeros((2, work.block_count * LANES), np.int32)

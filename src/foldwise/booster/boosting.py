@@ -55,6 +55,16 @@ class Boosting:
                 with self._assistants():
                     boost(work.address, count, 0)
 
+    def take_turns(self, terms: np.ndarray) -> None:
+        """From now on, round r may split only on the two columns in `terms[r % len(terms)]`.
+
+        A column that is named twice has the round to itself. `colsample` must leave a tree two columns.
+        """
+        work, turns = self._work, np.array(terms, np.int32).reshape(-1, 2)
+        if work.active_count != min(2, work.usable_count) or not np.isin(turns, work.usable).all():
+            raise ValueError("Turns need a colsample of two columns, and columns that are not constant")
+        work.turns, work.turn_count = turns, len(turns)
+
     @property
     def rounds(self) -> int:
         return self._work.read("tree") // self._trees_per_round

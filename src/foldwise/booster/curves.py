@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise.booster.boosting import Boosting
 from foldwise.booster.settings import Settings
+from foldwise.core.metrics import half_deviances
 from foldwise.inference.links import inverse_link
 
 
@@ -37,8 +38,7 @@ def row_losses(settings: Settings, y: np.ndarray, raw: np.ndarray) -> np.ndarray
             return np.abs(y - score)
         case "quantile":
             return (y - score) * (settings.quantile - (y < score))
-        case "poisson":
-            return inverse_link("log", score) - y + y * (np.log(np.where(y > 0, y, 1)) - score)
+    return half_deviances(y, inverse_link("log", score), settings.variance_power)
 
 
 def grow_with_curves(

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.booster.kernels.workspace import LOGISTIC, POISSON, QUANTILE, SOFTMAX, SQUARED
-from foldwise.booster.settings import Settings, require_integer
+from foldwise.booster.kernels.workspace import LOGISTIC, QUANTILE, SOFTMAX, SQUARED, TWEEDIE
+from foldwise.booster.settings import LOG_LOSSES, Settings, require_integer
 
 MAX_TARGET = 1e36  # Leaves hold float32.
 MAX_LOG_STEP = 10.0  # Newton steps on a log scale overshoot wildly where the hessian is tiny.
@@ -22,6 +22,7 @@ class Objective:
     target_unit: float = 1.0
     max_step: float = np.inf
     quantile: float = 0.5
+    power: float = 1.0
 
 
 def make_objective(
@@ -39,11 +40,13 @@ def make_objective(
     if settings.loss == "squared":
         spread = float(np.sqrt(np.average((y - mean) ** 2, weights=weight))) or 1.0
         return Objective(SQUARED, y, weight, unit, np.array([mean]), spread)
-    if settings.loss == "poisson":
-        _refuse(y < 0, "y", y, "must not be negative for the Poisson loss")
+    if settings.loss in LOG_LOSSES:
+        name, power = settings.loss.capitalize(), settings.variance_power
+        _refuse(y < 0, "y", y, f"must not be negative for the {name} loss")
+        _refuse((y == 0) & (power == 2), "y", y, "must be positive for the gamma loss")
         if mean == 0:
-            raise ValueError("y is 0 in every row, but the Poisson loss needs a positive value")
-        return Objective(POISSON, y, weight, unit, np.log([mean]), mean, max_step=MAX_LOG_STEP)
+            raise ValueError(f"y is 0 in every row, but the {name} loss needs a positive value")
+        return Objective(TWEEDIE, y, weight, unit, np.log([mean]), mean, MAX_LOG_STEP, power=power)
     quantile = settings.quantile if settings.loss == "quantile" else 0.5
     base = np.quantile(y, [quantile], weights=weight, method="inverted_cdf")
     return Objective(QUANTILE, y, weight, unit, base, quantile=quantile)

@@ -7,7 +7,8 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-Loss = Literal["log_loss", "squared", "absolute", "quantile", "poisson"]
+Loss = Literal["log_loss", "squared", "absolute", "quantile", "poisson", "tweedie", "gamma"]
+LOG_LOSSES = ("poisson", "tweedie", "gamma")  # whose raw scores are logarithms
 MAX_LEAVES = 4096
 
 
@@ -32,10 +33,12 @@ class Settings:
     shared_trees: bool = False  # One tree a round for all the classes.
     monotone: tuple[int, ...] = ()
     seed: int = 0
+    power: float = 1.5  # Of the Tweedie loss.
 
     def __post_init__(self) -> None:
         require(self.loss in get_args(Loss), "loss", self.loss, f"one of {', '.join(get_args(Loss))}")
         require(is_number(self.quantile) and 0 < self.quantile < 1, "quantile", self.quantile, "in (0, 1)")
+        require(is_number(self.power) and 1 <= self.power <= 2, "power", self.power, "from 1 to 2")
         for name in ("learning_rate", "subsample", "colsample", "max_features"):
             value = getattr(self, name)
             require(is_number(value) and 0 < value <= 1, name, value, "in (0, 1]")
@@ -52,6 +55,11 @@ class Settings:
             require_integer("max_depth", self.max_depth, 1)
         are_signs = isinstance(self.monotone, tuple) and all(sign in (-1, 0, 1) for sign in self.monotone)
         require(are_signs, "monotone", self.monotone, "a tuple with -1, 0 or 1 for each column")
+
+    @property
+    def variance_power(self) -> float:
+        """The Poisson and gamma losses are the two ends of the Tweedie loss."""
+        return {"poisson": 1.0, "gamma": 2.0}.get(self.loss, self.power)
 
 
 def is_number(value: Any) -> bool:

@@ -50,6 +50,8 @@ METRICS = {
         Metric("r2", "R²", True, REGRESSION, "smooth"),
         Metric("wape", "WAPE", False, REGRESSION, "smooth", always_reported=False),
         Metric("poisson", "Poisson deviance", False, REGRESSION, "smooth", always_reported=False),
+        Metric("tweedie", "Tweedie deviance", False, REGRESSION, "smooth", always_reported=False),
+        Metric("gamma", "Gamma deviance", False, REGRESSION, "smooth", always_reported=False),
         Metric("pinball", "Pinball loss", False, REGRESSION, "smooth", always_reported=False),
     )
 }
@@ -253,12 +255,23 @@ def _absolute_errors(task: Task, y: np.ndarray, prediction: np.ndarray) -> np.nd
     return np.abs(y - prediction[:, 0])
 
 
-def _poisson_deviances(task: Task, y: np.ndarray, prediction: np.ndarray) -> np.ndarray:
-    if y.min() < 0:
+def half_deviances(y: np.ndarray, mean: np.ndarray, power: float) -> np.ndarray:
+    """Of the Tweedie distribution, which is Poisson's at a power of 1 and the gamma at 2."""
+    if power == 1:
+        return y * np.log(np.where(y > 0, y / mean, 1)) - y + mean
+    if power == 2:
+        return np.log(mean / y) + y / mean - 1
+    low, high = 1 - power, 2 - power
+    return np.maximum(y**high / (low * high) - y * mean**low / low + mean**high / high, 0)
+
+
+def _deviances(name: str, task: Task, y: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+    power = {"poisson": 1, "gamma": 2}.get(name, task.power)
+    if y.min() < 0 or (power == 2 and y.min() == 0):
         return np.full(len(y), np.nan)
     # A learner with no log link can predict zero or less, which should cost much but not infinitely.
-    rate = np.where(prediction[:, 0] > 0, prediction[:, 0], np.float64(1e-6 * (y.mean() or 1)))
-    return 2 * (y * np.log(np.where(y > 0, y / rate, 1)) - y + rate)
+    mean = np.where(prediction[:, 0] > 0, prediction[:, 0], np.float64(1e-6 * (y.mean() or 1)))
+    return 2 * half_deviances(y, mean, power)
 
 
 def _pinball_losses(task: Task, y: np.ndarray, prediction: np.ndarray) -> np.ndarray:
@@ -274,7 +287,7 @@ ROW_LOSSES: dict[str, RowLoss] = {
     "r2": _squared_errors,
     "mae": _absolute_errors,
     "wape": _absolute_errors,
-    "poisson": _poisson_deviances,
+    **{name: partial(_deviances, name) for name in ("poisson", "tweedie", "gamma")},
     "pinball": _pinball_losses,
 }
 

@@ -33,6 +33,7 @@ class Task:
     metric: str = "log_loss"
     quantile: float = 0.5  # of the pinball loss
     top: float = 0.1  # the share of the rows that `precision_at_top` calls positive
+    power: float = 1.0  # of the variance: 1 for the Poisson loss, 2 for the gamma, between for the Tweedie
     own_metric: OwnMetric | None = None  # if `metric` is the dotted name of a function
 
     @property

@@ -3,15 +3,15 @@
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
+from foldwise.booster.settings import LOG_LOSSES, Loss
 from foldwise.core.task import Task, TaskKind
 from foldwise.inference.member import Hyperparameters, Predictor
 from foldwise.splitting.plan import Fold
 
-Loss = Literal["log_loss", "squared", "absolute", "quantile", "poisson"]
 _MOST_COLUMNS = 400
 
 
@@ -145,7 +145,7 @@ BOOSTED_SPACE = {
 
 def link_of(job: Job) -> str:
     if job.task.is_regression:
-        return "log" if job.loss == "poisson" else "identity"
+        return "log" if job.loss in LOG_LOSSES else "identity"
     return "logit" if job.task.kind == "binary" else "softmax"
 
 

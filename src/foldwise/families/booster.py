@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.booster.binning import bin_columns
 from foldwise.booster.boosting import Boosting
 from foldwise.booster.kernels.workspace import MAX_CHANNELS
-from foldwise.booster.settings import Settings
+from foldwise.booster.settings import LOG_LOSSES, Settings
 from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Job, Shape, link_of
 from foldwise.inference.links import inverse_link
 from foldwise.inference.member import Hyperparameters
@@ -41,7 +41,7 @@ class Booster(BoostedFamily):
     share = 0.7
     least_trials = 6
     histogram_keys = ("colsample", "max_bins")
-    monotone_losses = ("log_loss", "squared", "poisson", "absolute", "quantile")
+    monotone_losses = ("log_loss", "squared", *LOG_LOSSES, "absolute", "quantile")
     space = BOOSTED_SPACE | {
         "features": ["plain", "engineered", "neighbours"],
         "learning_rate": {"log": [0.015, 0.1]},
@@ -90,7 +90,14 @@ class BoosterRun:
         own = dict(job.settings)
         bins = own.pop("max_bins")
         binned = job.shared(("bins", bins), lambda: bin_columns(job.train, bins))
-        settings = Settings(job.loss, quantile=job.task.quantile, monotone=job.monotone, seed=job.seed, **own)
+        settings = Settings(
+            job.loss,
+            quantile=job.task.quantile,
+            power=job.task.power,
+            monotone=job.monotone,
+            seed=job.seed,
+            **own,
+        )
         self._boosting = Boosting(binned, job.y, job.weight, settings, len(job.task.classes), job.valid)
         self._link = link_of(job)
 

@@ -83,6 +83,8 @@ class CatBoostRun:
 def _loss(job: Job) -> str:
     if job.loss == "log_loss":
         return "Logloss" if job.task.kind == "binary" else "MultiClass"
+    if job.loss in ("tweedie", "gamma"):  # it has no gamma loss, which is the Tweedie's limit
+        return f"Tweedie:variance_power={min(job.task.power, 1.99)}"
     return f"Quantile:alpha={job.task.quantile}" if job.loss == "quantile" else _LOSSES[job.loss]
 
 

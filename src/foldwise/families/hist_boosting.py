@@ -6,16 +6,17 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from foldwise.booster.conversion import from_hist_boosting
+from foldwise.booster.settings import LOG_LOSSES
 from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Job, Shape, link_of, with_every_class
 from foldwise.inference.member import Hyperparameters
 from foldwise.inference.predictors.trees import TreePredictor
 
-_LOSSES = {"squared": "squared_error", "absolute": "absolute_error"}
+_LOSSES = {"squared": "squared_error", "absolute": "absolute_error", "tweedie": "poisson"}  # its nearest
 
 
 class HistBoosting(BoostedFamily):
     share = 0.08
-    monotone_losses = ("log_loss", "squared", "poisson")
+    monotone_losses = ("log_loss", "squared", *LOG_LOSSES)
     space = BOOSTED_SPACE | {
         "features": "plain",
         "learning_rate": {"log": [0.03, 0.15]},

@@ -7,18 +7,19 @@ import lightgbm
 import numpy as np
 
 from foldwise.booster.conversion import from_lightgbm
+from foldwise.booster.settings import LOG_LOSSES
 from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Job, Shape, link_of
 from foldwise.inference.member import Hyperparameters
 from foldwise.inference.predictors.trees import TreePredictor
 
-_OBJECTIVES = {"squared": "l2", "absolute": "l1", "quantile": "quantile", "poisson": "poisson"}
+_OBJECTIVES = {"squared": "l2", "absolute": "l1"}
 _FIXED = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1, "metric": "none"}
 
 
 class LightGBM(BoostedFamily):
     share = 0.08
     histogram_keys = ("feature_fraction", "max_bin")
-    monotone_losses = ("log_loss", "squared", "poisson")
+    monotone_losses = ("log_loss", "squared", *LOG_LOSSES)
     space = BOOSTED_SPACE | {
         "features": "plain",
         "learning_rate": {"log": [0.02, 0.1]},
@@ -88,7 +89,8 @@ class LightGBMRun:
 
 def _objective(job: Job) -> dict[str, Any]:
     if job.task.is_regression:
-        return {"objective": _OBJECTIVES[job.loss], "alpha": job.task.quantile}
+        power = {"tweedie_variance_power": job.task.power} if job.loss == "tweedie" else {}
+        return {"objective": _OBJECTIVES.get(job.loss, job.loss), "alpha": job.task.quantile} | power
     if job.task.kind == "binary":
         return {"objective": "binary"}
     return {"objective": "multiclass", "num_class": job.task.width}

@@ -1,10 +1,12 @@
 """Logistic and linear regression with an L2, L1 or elastic-net penalty, fitted by scikit-learn."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, get_args
 
 import numpy as np
-from sklearn.linear_model import ElasticNet, LogisticRegression, PoissonRegressor, Ridge
+from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge, TweedieRegressor
 
+from foldwise.booster.settings import LOG_LOSSES, Loss
 from foldwise.families.base import Family, Job, Shape, link_of, with_every_class
 from foldwise.inference.member import Hyperparameters
 from foldwise.inference.predictors.linear import LinearPredictor
@@ -17,6 +19,7 @@ class Linear(Family):
 
     share = 0.06
     least_trials = 4
+    monotone_losses = get_args(Loss)
     space = {
         "features": ["scaled", "polynomial", "squashed"],
         "target": ["plain", "log"],
@@ -35,16 +38,29 @@ class Linear(Family):
         return 5e-3 + 1e-9 * shape.rows * (shape.features + 10) * shape.outputs * passes
 
     def fit(self, job: Job) -> LinearPredictor:
-        features, y, weight = with_every_class(job)
-        alpha, l1_ratio = job.settings["alpha"], job.settings["l1_ratio"]
-        if job.loss == "log_loss":
-            model = _logistic(alpha, l1_ratio, job.seed).fit(features, y, weight)
-        elif job.loss == "poisson":
-            model = PoissonRegressor(alpha=alpha / len(y)).fit(features, y, weight)
-        else:
-            model = _least_squares(job, alpha, l1_ratio)
-        coefficients = np.atleast_2d(model.coef_).T.astype(np.float64)
-        return LinearPredictor(coefficients, np.atleast_1d(model.intercept_).astype(np.float64), link_of(job))
+        """A monotone feature whose coefficient has the wrong sign is left out, and the rest fitted again."""
+        signs = np.array(job.monotone or np.zeros(job.train.shape[1]))
+        while True:
+            model = _fit(job, job.settings["alpha"], job.settings["l1_ratio"])
+            coefficients = np.atleast_2d(model.coef_).T.astype(np.float64)
+            coefficients[(signs != 0) & ~job.train.any(axis=0)] = 0
+            agreement = coefficients[:, 0] * signs
+            if agreement.min() >= 0:
+                return LinearPredictor(
+                    coefficients, np.atleast_1d(model.intercept_).astype(np.float64), link_of(job)
+                )
+            job = replace(job, train=job.train * (np.arange(len(signs)) != agreement.argmin()))
+
+
+def _fit(job: Job, alpha: float, l1_ratio: float) -> Any:
+    features, y, weight = with_every_class(job)
+    if job.loss == "log_loss":
+        return _logistic(alpha, l1_ratio, job.seed).fit(features, y, weight)
+    if job.loss in LOG_LOSSES:
+        return TweedieRegressor(power=job.task.power, link="log", alpha=alpha / len(y)).fit(
+            features, y, weight
+        )
+    return _least_squares(job, alpha, l1_ratio)
 
 
 def _logistic(alpha: float, l1_ratio: float, seed: int) -> LogisticRegression:

@@ -6,18 +6,24 @@ import numpy as np
 import xgboost
 
 from foldwise.booster.conversion import from_xgboost
+from foldwise.booster.settings import LOG_LOSSES
 from foldwise.families.base import BOOSTED_SPACE, BoostedFamily, Job, Shape, link_of
 from foldwise.inference.links import inverse_link
 from foldwise.inference.member import Hyperparameters
 from foldwise.inference.predictors.trees import TreePredictor
 
-_OBJECTIVES = {"squared": "reg:squarederror", "absolute": "reg:absoluteerror", "poisson": "count:poisson"}
+_OBJECTIVES = {
+    "squared": "reg:squarederror",
+    "absolute": "reg:absoluteerror",
+    "poisson": "count:poisson",
+    "gamma": "reg:gamma",
+}
 
 
 class XGBoost(BoostedFamily):
     share = 0.08
     histogram_keys = ("colsample_bytree", "max_bin")
-    monotone_losses = ("log_loss", "squared", "poisson")
+    monotone_losses = ("log_loss", "squared", *LOG_LOSSES)
     space = BOOSTED_SPACE | {
         "features": "plain",
         "learning_rate": {"log": [0.02, 0.1]},
@@ -89,6 +95,8 @@ class XGBoostRun:
 def _objective(job: Job) -> dict[str, Any]:
     if job.loss == "quantile":
         return {"objective": "reg:quantileerror", "quantile_alpha": job.task.quantile}
+    if job.loss == "tweedie":
+        return {"objective": "reg:tweedie", "tweedie_variance_power": job.task.power}
     if job.task.is_regression:
         return {"objective": _OBJECTIVES[job.loss]}
     if job.task.kind == "binary":

@@ -15,10 +15,11 @@ from foldwise.core.params import Params
 from foldwise.inference.spec import ModelSpec
 from foldwise.project import paths
 from foldwise.project.params_file import read_params, reused_spec
+from foldwise.stages import STAGES
 from foldwise.stages.sources import describe_code
 from foldwise.workflow.reuse import with_spec
 
-_STAGES = ("ingest", "split", "train", "evaluate", "persist", "explain", "report")
+_STAMPED = [stage for stage in STAGES if stage not in ("check", "tune", "track")]  # and one for each family
 
 
 def stage_params() -> tuple[Params, ModelSpec | None]:
@@ -31,8 +32,8 @@ def make_stamps() -> dict[str, dict[str, Any]]:
     params, reused = stage_params()
     estimators = [block.estimator for block in params.families.values()]
     own = [name for name in named_code(params) if name not in estimators]
-    stamps = {stage: _stamp(stage, params, *own * (stage != "ingest")) for stage in _STAGES}
-    stamps["ingest"]["test rows"] = params.data.test_path and hash_files(Path(params.data.test_path))
+    stamps = {stage: _stamp(stage, params, *own * (stage != "ingest")) for stage in _STAMPED}
+    stamps["ingest"]["files"] = {key: hash_files(Path(path)) for key, path in params.input_files().items()}
     has_champion = (paths.champion() / archive.MANIFEST).is_file()
     stamps["split"]["champion"] = archive.saved_digest(paths.champion()) if has_champion else None
     stamps["train"]["reused"] = reused and asdict(reused)

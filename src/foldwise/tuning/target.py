@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foldwise.booster.settings import LOG_LOSSES
 from foldwise.core.privacy import extremes
 from foldwise.core.task import Task
 from foldwise.families.base import Loss
@@ -12,6 +13,8 @@ _LOSSES: dict[str, Loss] = {
     "wape": "absolute",
     "pinball": "quantile",
     "poisson": "poisson",
+    "tweedie": "tweedie",
+    "gamma": "gamma",
 }
 _SKEWED = 0.75
 
@@ -24,7 +27,7 @@ def training_loss(task: Task, target: str = "plain") -> Loss:
 
 def fitting_targets(task: Task, y: np.ndarray) -> list[str]:
     """A logarithm, or the Poisson loss, suits a target that is never negative and has a long upper tail."""
-    if not task.is_regression or y.min() < 0 or task.metric == "poisson":
+    if not task.is_regression or y.min() < 0 or task.metric in LOG_LOSSES:
         return ["plain"]
     if np.mean(((y - y.mean()) / (y.std() or 1)) ** 3) < _SKEWED:
         return ["plain"]
@@ -36,7 +39,7 @@ def fit_scale(task: Task, y: np.ndarray, target: str) -> TargetScale:
         return TargetScale()
     if target != "plain" and y.min() < 0:
         raise ValueError(f"target: {target} needs targets of 0 or more, but the lowest is {y.min():g}")
-    if training_loss(task, target) == "poisson":
+    if training_loss(task, target) in LOG_LOSSES:
         return TargetScale(scale=float(y.mean()) or 1.0)
     if target != "log":
         return TargetScale(float(y.mean()), float(y.std()) or 1.0)

@@ -29,11 +29,9 @@ class Split(NamedTuple):
 def split(table: Table, params: Params, console: Console, champion: Schema | None = None) -> Split:
     plan, discoveries = choose_plan(table, params.split)
     table = plan.applied_to(table)
-    frame, schema, search = table.frame.iloc[plan.train], table.schema, params.search
+    frame, schema = table.frame.iloc[plan.train], table.schema
     y = encode_target(frame, schema)
-    task = make_task(
-        schema.task, schema.classes, y, params.data.positive, search.metric, search.quantile, params.model.top
-    )
+    task = make_task(schema.task, schema.classes, y, params)
     _check_later_params(params, table, task)
     findings = run_checks(table, plan, params, champion, discoveries)
     for finding in findings:

@@ -4,31 +4,27 @@ from dataclasses import replace
 
 import numpy as np
 
+from foldwise.booster.settings import LOG_LOSSES
 from foldwise.core.errors import FoldwiseError, listing
 from foldwise.core.metrics import METRICS
 from foldwise.core.own_metric import inspect_metric
+from foldwise.core.params import Params
 from foldwise.core.task import Label, Task, TaskKind
 
 _YES = {"true", "t", "yes", "y", "1", "positive", "pos"}
 _NO = {"false", "f", "no", "n", "0", "negative", "neg"}
 
 
-def make_task(
-    kind: TaskKind,
-    classes: tuple[Label, ...],
-    y: np.ndarray,
-    positive: Label = "auto",
-    metric: str = "auto",
-    quantile: float = 0.5,
-    top: float = 0.1,
-) -> Task:
+def make_task(kind: TaskKind, classes: tuple[Label, ...], y: np.ndarray, params: Params) -> Task:
     """`y` holds the training rows' targets, so that the test rows decide nothing."""
-    y = y[~np.isnan(y)]
-    if metric == "auto":
-        metric = "rmse" if kind == "regression" else "log_loss"
+    y, positive, search = y[~np.isnan(y)], params.data.positive, params.search
+    metric = _usual_metric(kind, y, params) if search.metric == "auto" else search.metric
+    power = {"tweedie": search.power, "gamma": 2.0}.get(metric, 1.0)
     if kind != "binary" and positive != "auto":
         raise FoldwiseError(f"data.positive is for binary targets, but this task is {kind}. Set it to auto.")
-    task = Task(kind, tuple(classes), metric=metric, quantile=quantile, top=top)
+    task = Task(
+        kind, tuple(classes), metric=metric, quantile=search.quantile, top=params.model.top, power=power
+    )
     if kind == "binary":
         index = _likely_positive(classes, y) if positive == "auto" else _find_label(positive, classes)
         task = replace(task, positive=index)
@@ -38,6 +34,14 @@ def make_task(
     return task
 
 
+def _usual_metric(kind: TaskKind, y: np.ndarray, params: Params) -> str:
+    if kind != "regression":
+        return "log_loss"
+    if params.data.exposure is None or y.min() < 0:
+        return "rmse"
+    return "poisson" if (y == np.round(y)).all() else "tweedie"
+
+
 def _check_metric(metric: str, kind: TaskKind, y: np.ndarray) -> None:
     fitting = [name for name, candidate in METRICS.items() if kind in candidate.tasks]
     if metric not in fitting:
@@ -45,12 +49,14 @@ def _check_metric(metric: str, kind: TaskKind, y: np.ndarray) -> None:
             f"search.metric {metric!r} does not fit a {kind} task. "
             f"Choose from {listing(fitting, limit=len(fitting))}, or change data.task."
         )
-    if metric == "poisson" and (y < 0).any():
+    if metric in LOG_LOSSES and (y < 0).any():
         raise FoldwiseError(
-            f"search.metric 'poisson' needs targets of 0 or more, but the lowest is {y.min():g}. "
+            f"search.metric {metric!r} needs targets of 0 or more, but the lowest is {y.min():g}. "
             "Choose 'rmse' or 'mae'."
         )
-    if metric in ("poisson", "wape") and not y.any():
+    if metric == "gamma" and not y.all():
+        raise FoldwiseError("search.metric 'gamma' needs targets above 0, but some are 0. Choose 'tweedie'.")
+    if metric in (*LOG_LOSSES, "wape") and not y.any():
         raise FoldwiseError(f"search.metric {metric!r} is undefined when every target is 0. Choose 'rmse'.")
 
 

@@ -128,7 +128,7 @@ def _record_values(work: Workspace) -> None:
 @spliced
 def _grow_tree(work: Workspace) -> None:
     chunks = work.train.chunks
-    if work.tree == 0 or work.active_count < work.usable_count:
+    if work.tree == 0 or work.turn_count or work.active_count < work.usable_count:
         arrange_blocks(work)
         team.run(work, team.PACK, chunks)
     _plant_root(work)

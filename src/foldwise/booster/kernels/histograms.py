@@ -21,7 +21,12 @@ CACHED_BINS = 320  # Two blocks share a sweep if their cells fit the fastest cac
 @routine
 def arrange_blocks(work: Workspace) -> None:
     """Choose this tree's columns, and group them into blocks and sweeps."""
-    choose(stream(work, TREE_COLUMNS), work.active_count, work.usable_count, work.active)
+    if work.turn_count:
+        turn = work.turns + 2 * (work.tree * work.width // work.outputs % work.turn_count)
+        for index in range(work.usable_count):
+            work.active[index] = (work.usable[index] == turn[0]) | (work.usable[index] == turn[1])
+    else:
+        choose(stream(work, TREE_COLUMNS), work.active_count, work.usable_count, work.active)
     count = 0
     for index in range(work.usable_count):
         is_chosen = work.active[index]

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import float32, int32
 
-from foldwise.booster.kernels.workspace import CHUNK, LANES, LOGISTIC, POISSON, SOFTMAX, SQUARED, Workspace
+from foldwise.booster.kernels.workspace import CHUNK, LANES, LOGISTIC, SOFTMAX, SQUARED, TWEEDIE, Workspace
 from foldwise.inference.trees.compiling import inline, routine
 from foldwise.inference.trees.vectors import (
     Lanes,
@@ -55,9 +55,11 @@ def _single_output(work: Workspace, start: int, stop: int) -> None:
             gradient, hessian = _logistic(raw, target)
         elif loss == SQUARED:
             gradient, hessian = convert((raw - target) * per_unit, float32), one
-        elif loss == POISSON:
-            hessian = exp(convert(raw - log_unit, float32))
-            gradient = hessian - convert(target * per_unit, float32)
+        elif loss == TWEEDIE:
+            score, actual = convert(raw - log_unit, float32), convert(target * per_unit, float32)
+            mean, factor = exp(score), exp(score * (1 - work.power))
+            gradient = (mean - actual) * factor
+            hessian = (mean * (2 - work.power) + actual * (work.power - 1)) * factor
         else:
             gradient = where(raw > target, one - quantile, where(raw < target, one * -quantile, 0))
             hessian = one

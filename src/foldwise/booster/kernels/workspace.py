@@ -12,7 +12,7 @@ ENTRY = 3 * LANES  # A bin of a stored histogram: the lanes' gradients, then hes
 MAX_RANKED = 64  # No leaf with more rows counts as small.
 MAX_CHANNELS = 4  # Gradients for each row that the splits of a shared tree are chosen on.
 
-SQUARED, QUANTILE, POISSON, LOGISTIC, SOFTMAX = range(5)
+SQUARED, QUANTILE, TWEEDIE, LOGISTIC, SOFTMAX = range(5)
 
 # Places in Workspace.signals, each on a cache line of its own.
 UNCLAIMED, UNFINISHED, ON_DUTY = 0, 8, 16
@@ -70,6 +70,7 @@ class Workspace(Struct):
 
     loss: int
     quantile: float
+    power: float
     target_unit: float
     outputs: int
     width: int  # Values in a leaf.
@@ -95,6 +96,8 @@ class Workspace(Struct):
     active: Int32s  # The columns of this tree, in the same order, and so in blocks.
     active_signs: Float32s  # Their monotone constraints.
     active_count: int
+    turns: Int32s  # (turn_count, 2): if there are any, each round may use only the next two of these columns.
+    turn_count: int
     split_column_count: int
     allowed: Int32s  # (2, lanes of all blocks): whether the built and the derived leaf may split there.
     blocks: Annotated[Any, Block.reference]
