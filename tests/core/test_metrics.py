@@ -122,8 +122,10 @@ def test_lower_loss_is_better_for_every_metric():
     y, p, _ = classified(2)
     for name, metric in metrics.METRICS.items():
         task = Task(metric.tasks[0], () if "regression" in metric.tasks else (0, 1), metric=name)
-        good = p[:, -task.width :]
-        assert metrics.loss(task, y, good) < metrics.loss(task, y, 1 - good), name
+        good, shift = p[:, -task.width :], int(name == "gamma")  # which takes no target of 0
+        assert metrics.loss(task, y + shift, good + shift) < metrics.loss(
+            task, y + shift, 1 - good + shift
+        ), name
 
 
 def test_calibration_error_and_bias_measure_a_known_gap():
