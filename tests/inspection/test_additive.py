@@ -10,7 +10,7 @@ from foldwise.inspection.additive import glass_box
 from foldwise.project.searches import load_fits
 from tests.projects import Project
 
-STUMPS = {"features": "plain", "max_leaves": 2, "rounds": 800, "learning_rate": 0.3, "early_stopping": False}
+STUMPS = {"features": "plain", "max_leaves": 2, "learning_rate": 0.3, "early_stopping": False}
 
 
 def inspect(folder, task):
@@ -24,7 +24,10 @@ def inspect(folder, task):
         "binary": np.where(score > rng.logistic(1, size=3000), "no", "yes"),
         "multiclass": (np.outer(score, [1, 0, -1]) + rng.gumbel(size=(3000, 3))).argmax(axis=1),
     }[task]
-    changes = {"families": {"booster": {"trials": 1, "space": STUMPS}}, "model.calibration": "none"}
+    space = STUMPS | {
+        "rounds": 800 if task == "regression" else 150
+    }  # labels are noisier, and overfit sooner
+    changes = {"families": {"booster": {"trials": 1, "space": space}}, "model.calibration": "none"}
     project = Project.bare(folder, frame, changes | {"data.task": task}).train()
     with chdir(folder):
         fits = load_fits("booster")[0]
