@@ -1,6 +1,6 @@
 """Checks foldwise's statistical claims on data with a known truth, and publishes the results in docs/.
 
-python benchmarks/simulations.py [--runs 1000] [--only bootstrap calibration intervals drift noise]
+python benchmarks/simulations.py [--runs 1000] [--only bootstrap calibration intervals drift gate ...]
 """
 
 import argparse
@@ -100,6 +100,28 @@ def drift_lines(runs: int) -> Iterator[Line]:
         }
 
 
+def grouped_drift_lines(runs: int) -> Iterator[Line]:
+    for count, size in [(50, 40), (3, 500), (500, 4)]:
+        shifts = {"False alarms": 0, "Alarms when the clinics move by 2 SD": 2}
+        alarms = {title: studies.clinic_alarms(count, size, shift, runs) for title, shift in shifts.items()}
+        yield {"New clinics": count, "Rows each": size, "Runs": runs} | alarms
+
+
+def gate_lines(runs: int) -> Iterator[Line]:
+    count = max(runs // 5, 1)
+    for title, kept, strength in [
+        ("noise", 0, 2),
+        ("noise, against a weak champion", 0, 0.6),
+        ("as good", 1, 2),
+    ]:
+        line: Line = {"The current model is": title}
+        for rows in (30, 60, 200, 1000):
+            verdicts = [studies.verdict(rows, run, kept, strength=strength) for run in range(count)]
+            promoted = sum(not (each.is_worse or each.needed_rows) for each in verdicts)
+            line[f"Promoted on {rows:,} rows"] = f"{promoted} of {count}"
+        yield line
+
+
 def noise_lines(runs: int) -> Iterator[Line]:
     for metric in ("log_loss", "roc_auc"):
         sections = {"families": {name: {} for name in DEFAULT_FAMILIES}, "search": {"metric": metric}}
@@ -117,6 +139,8 @@ STUDIES = {
     "calibration": calibration_lines,
     "intervals": interval_lines,
     "drift": drift_lines,
+    "grouped-drift": grouped_drift_lines,
+    "gate": gate_lines,
     "noise": noise_lines,
 }
 

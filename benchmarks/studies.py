@@ -6,18 +6,21 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from ruamel.yaml import YAML
 from scipy.signal import lfilter
+from scipy.special import expit
 
 from foldwise.core import archive
 from foldwise.core.metrics import score, scores
 from foldwise.core.seeds import generator
 from foldwise.core.task import Task
 from foldwise.evaluation.bootstrap import intervals, paired_difference
-from foldwise.monitoring.drift import DriftMeter
+from foldwise.monitoring.drift import Drift, DriftMeter
+from foldwise.monitoring.gate import PairedRows, Verdict, judge
 from foldwise.monitoring.profiling import profile_columns
 from foldwise.project import paths
 from foldwise.schema.columns import Column
@@ -27,7 +30,7 @@ from foldwise.selection.selector import Validation
 from foldwise.stages import check, ingest, split, train, tune
 
 Rng = np.random.Generator
-Draw = tuple[Task, np.ndarray, np.ndarray, np.ndarray]  # task, target, prediction, units
+Draw = tuple[Task, np.ndarray, np.ndarray, np.ndarray]  # task, target, prediction, split groups
 Source = Callable[[Rng, int], Draw]
 
 REGRESSION = Task("regression", metric="rmse")
@@ -183,6 +186,50 @@ def drift_alarms(training: int, rows: int, extra: int, shift: float, runs: int) 
         meter.add(new, rng.random((rows, 1)))
         alarms += meter.result().alarm
     return alarms
+
+
+def clinics(rng: Rng, count: int = 50, size: int = 40) -> pd.DataFrame:
+    """Patients, whose `beds` and `town` are their clinic's."""
+    table = pd.DataFrame(
+        {"beds": rng.normal(size=count), "town": pd.array(rng.integers(99, size=count), "str")}
+    )
+    table = table.assign(clinic=rng.integers(10**9, size=count)).loc[table.index.repeat(size)]
+    return table.assign(age=rng.normal(size=len(table)))
+
+
+def clustered_drift(old: pd.DataFrame, new: pd.DataFrame, **keys: Any) -> Drift:
+    columns = columns_of(old.drop(columns="clinic", errors="ignore"))
+    meter = DriftMeter(profile_columns(old, columns, old[["beds"]].to_numpy(), **keys))
+    meter.add(new, new[["beds"]].fillna(0).to_numpy())
+    return meter.result()
+
+
+def clinic_alarms(count: int, size: int, shift: float, runs: int) -> int:
+    """Training has 50 clinics of 40 rows, and the new rows `count` other clinics of `size`."""
+    rng, alarms = generator("clinic alarms"), 0
+    for _ in range(runs):
+        old, new = clinics(rng), clinics(rng, count, size)
+        keys = {"groups": old.clinic.to_numpy(), "group": "clinic"}
+        alarms += clustered_drift(old, new.assign(beds=new.beds + shift), **keys).alarm
+    return alarms
+
+
+def verdict(
+    rows: int, seed: int, kept: float, metric: str = "log_loss", strength: float = 2.0, shift: float = 0.0
+) -> Verdict:
+    """The champion knows the truth, and the current model the share `kept` of it. Both add some noise."""
+    rng = np.random.default_rng(seed)
+    signal = strength * rng.normal(size=rows)
+    guesses = [share * signal + 0.1 * rng.normal(size=rows) + shift for share in (kept, 1)]
+    if metric in ("rmse", "r2"):
+        task, y = Task("regression", metric=metric), signal + rng.normal(size=rows)
+        predictions = [guess[:, None] for guess in guesses]
+    else:
+        task, y = Task("binary", (0, 1), metric=metric), 1.0 * (rng.logistic(size=rows) < signal + shift)
+        predictions = [np.column_stack([expit(-guess), expit(guess)]) for guess in guesses]
+    weight, groups = np.ones(rows), np.arange(rows)
+    frame = pd.DataFrame()
+    return judge(PairedRows(task, frame, y, weight, *predictions, (0.5, 0.5), groups, None, 0, frame))
 
 
 def noise_auc(run: int, rows: int, columns: int, sections: dict[str, dict]) -> float:

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.studies import columns_of, drift_alarms, mixed_table
+from benchmarks.studies import clinics, clustered_drift, columns_of, drift_alarms, mixed_table
 from foldwise.core import archive
 from foldwise.inference.profile import RARE_LEVEL, Profile
 from foldwise.monitoring.drift import DriftMeter
@@ -105,21 +105,6 @@ def test_a_sample_is_typed_and_typical():
 def test_rare_values_are_not_kept():
     old = pd.DataFrame({"name": [f"person {index}" for index in range(100)]})
     assert set(profile_columns(old, columns_of(old), SCORE).sample(10, 0).name) == {RARE_LEVEL}
-
-
-def clinics(rng, count=50, size=40):
-    table = pd.DataFrame(
-        {"beds": rng.normal(size=count), "town": pd.array(rng.integers(99, size=count), "str")}
-    )
-    table = table.assign(clinic=rng.integers(10**9, size=count)).loc[table.index.repeat(size)]
-    return table.assign(age=rng.normal(size=len(table)))
-
-
-def clustered_drift(old, new, **keys):
-    columns = columns_of(old.drop(columns="clinic", errors="ignore"))
-    meter = DriftMeter(profile_columns(old, columns, old[["beds"]].to_numpy(), **keys))
-    meter.add(new, new[["beds"]].fillna(0).to_numpy())
-    return meter.result()
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -1,29 +1,11 @@
 """The promotion gate, on predictions whose quality is known."""
 
 import numpy as np
-import pandas as pd
 import pytest
-from scipy.special import expit
 
+from benchmarks.studies import verdict
 from foldwise.core.errors import FoldwiseError
-from foldwise.core.task import Task
-from foldwise.monitoring.gate import FEWEST_ROWS, PairedRows, judge
-
-
-def verdict(rows, seed, kept, metric="log_loss", strength=2.0, shift=0.0):
-    """The champion knows the truth, and the current model the share `kept` of it. Both add some noise."""
-    rng = np.random.default_rng(seed)
-    signal = strength * rng.normal(size=rows)
-    guesses = [share * signal + 0.1 * rng.normal(size=rows) + shift for share in (kept, 1)]
-    if metric in ("rmse", "r2"):
-        task, y = Task("regression", metric=metric), signal + rng.normal(size=rows)
-        predictions = [guess[:, None] for guess in guesses]
-    else:
-        task, y = Task("binary", (0, 1), metric=metric), 1.0 * (rng.logistic(size=rows) < signal + shift)
-        predictions = [np.column_stack([expit(-guess), expit(guess)]) for guess in guesses]
-    weight, groups = np.ones(rows), np.arange(rows)
-    frame = pd.DataFrame()
-    return judge(PairedRows(task, frame, y, weight, *predictions, (0.5, 0.5), groups, None, 0, frame))
+from foldwise.monitoring.gate import FEWEST_ROWS
 
 
 def passes(result):
