@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from foldwise.core.errors import FoldwiseError
 from foldwise.io.cells import as_float64
 from foldwise.schema.blanked import BLANKED
-from foldwise.schema.conform import NEW_CURRENCY, conform
+from foldwise.schema.conform import NEW_CURRENCY, as_new_rows, conform
 from foldwise.schema.reading import read_csv_body
 
 RNG = np.random.default_rng(0)
@@ -239,6 +239,17 @@ def test_a_label_that_pandas_blanks_means_the_same_either_way(learn):
     with pytest.raises(FoldwiseError, match="keep_default_na=False"):
         typed(["EU", np.nan] * 30, both)
     assert read_csv_body(b"x,k\n" + b",a\n" * 30, both).frame.x.isna().all()
+
+
+def test_typed_rows_can_be_typed_again(learn):
+    for training, new in [
+        ([f"{n}%" for n in range(30)], ["0.5%", None]),
+        ([f"{n}M" for n in range(30)], ["1.5M"]),
+        (["NA", "EU", None] * 9, [""] * 40),
+    ]:
+        schema = learn(training)
+        once = conform(pd.DataFrame({"x": new, "k": "a"}), schema).frame
+        pd.testing.assert_frame_equal(conform(as_new_rows(once, schema), schema).frame, once)
 
 
 def test_the_labels_that_pandas_blanks(save):

@@ -18,6 +18,7 @@ from foldwise.schema.contract import breaches_in, enforce
 from foldwise.schema.derived import derive
 from foldwise.schema.parsing.convert import Typed, convert
 from foldwise.schema.parsing.formats import Formats
+from foldwise.schema.parsing.measures import MULTIPLES, PERCENT
 
 NEW_CATEGORY = "a category that is new, or was rare in training"
 INFINITY = "an infinity, which is read as a blank"
@@ -78,6 +79,19 @@ def conform(frame: Frame, schema: Schema) -> Conformed:
 def conform_inputs(frame: Frame, schema: Schema) -> Conformed:
     """As `conform`, for predicting alone: a placeholder in the target's column is no mistake."""
     return conform(frame, schema.recast("target", "weight", "baseline", to="ignored"))
+
+
+def as_new_rows(typed: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """Typed rows, written so that typing them again leaves no doubt about a blank or a scale."""
+    written = {}
+    for column in schema.columns:
+        if column.name in typed and not column.expression:
+            written[column.name] = values = typed[column.name]
+            if column.unit in (PERCENT, *MULTIPLES):
+                written[column.name] = values.astype("str") + column.unit
+            elif column.na_labels:
+                written[column.name] = values.astype(object)
+    return pd.DataFrame(written, typed.index)
 
 
 def find_columns(schema: Schema, present: Collection[Any], source: str) -> list[tuple[Column, Any]]:
