@@ -1,18 +1,21 @@
-"""Whether this run beat the last. A run that changes nothing repeats the answer, and imports little."""
+"""Whether this run beat the last, whose model is kept in .foldwise for the purpose."""
 
+from foldwise.core import archive
 from foldwise.core.files import read_json, write_json
 from foldwise.core.wording import number
+from foldwise.inference.storage import load_trusted
+from foldwise.monitoring.gate import judge
+from foldwise.monitoring.movement import verdict_sentence
 from foldwise.project import paths
+from foldwise.project.paired_rows import paired_rows
 
 
 def against_last_run(is_current: bool) -> str | None:
     """A sentence, or None after the first run. A temporary experiment does not become the last run."""
-    file, digest = paths.state() / "last_run.json", read_json(paths.FINAL / "manifest.json")["digest"]
+    file, digest = paths.state() / "last_run.json", archive.saved_digest(paths.FINAL)
     last = read_json(file) if file.is_file() else None
     if last and last["digest"] == digest:
         return last["sentence"]
-    from foldwise.core import archive
-
     scores = read_json(paths.METRICS)["cv"]
     sentence = last and _compare(scores, last["scores"])
     if is_current:
@@ -23,11 +26,6 @@ def against_last_run(is_current: bool) -> str | None:
 
 
 def _compare(scores: dict[str, float], last_scores: dict[str, float]) -> str:
-    from foldwise.inference.storage import load_trusted
-    from foldwise.monitoring.gate import judge
-    from foldwise.monitoring.movement import verdict_sentence
-    from foldwise.project.paired_rows import paired_rows
-
     model = load_trusted(paths.FINAL)
     metric = model.task.metric
     try:

@@ -1,4 +1,4 @@
-"""What `track` last logged, and where, so that a run with nothing new never imports MLflow."""
+"""What `track` last logged, and where, so that a run with nothing new imports nothing heavy."""
 
 import hashlib
 import json
@@ -11,12 +11,14 @@ from foldwise.project import paths
 from foldwise.tracking.location import Location
 
 
-def is_logged(params: Params, location: Location) -> bool:
-    return _file().is_file() and _file().read_text() == _fingerprint(params, location)
+def read(params: Params, location: Location) -> str | None:
+    """The run's closing summary, if the store has this very run."""
+    fingerprint, _, summary = (_file().read_text("utf-8") if _file().is_file() else "").partition("\n")
+    return summary if fingerprint == _fingerprint(params, location) else None
 
 
-def sign(params: Params, location: Location) -> None:
-    write_text(_file(), _fingerprint(params, location))
+def sign(params: Params, location: Location, summary: str) -> None:
+    write_text(_file(), f"{_fingerprint(params, location)}\n{summary}")
 
 
 def withdraw() -> None:

@@ -6,10 +6,7 @@ from pathlib import Path
 from foldwise.core.params import Params
 from foldwise.project import paths
 from foldwise.project.params_file import read_params
-from foldwise.project.results import load_evaluation, load_findings
-from foldwise.report.summary import summarise
 from foldwise.stages import receipt
-from foldwise.stages.last_run import against_last_run
 from foldwise.tracking.environment import QUIET, defaulting
 from foldwise.tracking.location import CURRENT, Location, StoreError
 
@@ -22,18 +19,27 @@ _NEXT_STEPS = (
 def run() -> None:
     params = read_params()
     location = Location.of(params.tracking)
-    is_current = Path.cwd().resolve() == location.root  # not a temporary experiment
-    if not receipt.is_logged(params, location):
+    if (summary := receipt.read(params, location)) is None:
+        is_current = Path.cwd().resolve() == location.root  # not a temporary experiment
+        summary = _summarise(is_current)
         try:
-            print(_log(params, location, is_current))
+            print(_log(params, location, is_current, summary))
         except StoreError as error:
             advice = f"The model is in {paths.FINAL}. The next `dvc repro` tries again."
             print(f"Warning: {error}\n{advice}", file=sys.stderr)
+    print(summary)
+
+
+def _summarise(is_current: bool) -> str:
+    from foldwise.project.results import load_evaluation, load_findings
+    from foldwise.report.summary import summarise
+    from foldwise.stages.last_run import against_last_run
+
     blocks = [summarise(load_evaluation(), load_findings()), against_last_run(is_current), _NEXT_STEPS]
-    print("\n\n".join(filter(None, blocks)))
+    return "\n\n".join(filter(None, blocks))
 
 
-def _log(params: Params, location: Location, is_current: bool) -> str:
+def _log(params: Params, location: Location, is_current: bool, summary: str) -> str:
     """Return a sentence on what the store now holds."""
     with defaulting(QUIET):
         from filelock import FileLock
@@ -46,6 +52,6 @@ def _log(params: Params, location: Location, is_current: bool) -> str:
         receipt.withdraw()  # so that a kill from here on is cleared up, whatever results come next
         logged = publish(results, location, receipt.writer(), is_current)
         if is_current:
-            receipt.sign(params, location)
+            receipt.sign(params, location, summary)
     model = f"version {logged.version} of {location.model_name!r}" + (f" (@{CURRENT})" if is_current else "")
     return f"MLflow at {location} has the run {logged.run_name!r}, and its model as {model}."
