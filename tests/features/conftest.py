@@ -35,7 +35,9 @@ def fit():
         kinds = {
             name: "text" if name == "note" else KINDS[dtype.kind] for name, dtype in frame.dtypes.items()
         }
-        encoder = fit_encoder(frame, [Column(name, kind) for name, kind in kinds.items()])
+        encoder = fit_encoder(
+            frame, [Column(name, kind) for name, kind in kinds.items()], (), FeatureParams(**features)
+        )
         task = Task({0: "regression", 2: "binary"}.get(len(classes), "multiclass"), classes)
         groups = np.arange(len(frame)) if groups is None else groups
         rows = Rows(encoder, task, encoder.encode(frame), np.asarray(y, float), weight, groups, times, gap)

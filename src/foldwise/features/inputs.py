@@ -1,27 +1,46 @@
 """Choosing how each column is written into the matrix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from foldwise.core.params import FeatureParams
 from foldwise.core.privacy import FEWEST_ROWS, plausible_range
-from foldwise.features.words import common_grams
+from foldwise.features.words import common_grams, common_letter_grams
 from foldwise.inference.documents import LIST_SUMMARIES
-from foldwise.inference.matrix import LAST_DIGITS, Input, MatrixEncoder, as_numbers, number_reader
+from foldwise.inference.embeddings import SentenceEncoder
+from foldwise.inference.matrix import (
+    LAST_DIGITS,
+    LETTERS,
+    MEANING,
+    Input,
+    MatrixEncoder,
+    as_numbers,
+    number_reader,
+)
 from foldwise.schema.columns import Column
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
 _FLOAT32_INTEGERS = 2**24
+_MANY_LABELS, _LONGEST_LABEL = 100, 120
 DATE_PARTS = ("month", "day", "day_of_week", "day_of_year", "hour")
 
 
-def fit_encoder(frame: DataFrame, columns: list[Column], originals: Iterable[str] = ()) -> MatrixEncoder:
+def fit_encoder(
+    frame: DataFrame,
+    columns: list[Column],
+    originals: Iterable[str] = (),
+    params: FeatureParams = FeatureParams(),
+) -> MatrixEncoder:
     """From the training rows. The columns in `originals` are also kept as they are."""
-    inputs = [item for column in columns for item in _inputs(frame[column.name], column)]
+    inputs = []
+    for column in columns:
+        cells = frame[column.name]
+        inputs += [*_inputs(cells, column), *_other_readings(cells, column, params)]
     return MatrixEncoder([*_bounded(inputs, frame), *(Input(name, "original") for name in originals)])
 
 
@@ -45,9 +64,8 @@ def _inputs(cells: Series, column: Column) -> list[Input]:
         parts = [f"item {at + 1}" for at in range(length)] if length else LIST_SUMMARIES
         return [Input(column.name, "number", part, is_of_list=True) for part in parts]
     if column.kind == "text":
-        grams = common_grams(cells.groupby(cells).head(FEWEST_ROWS).dropna().tolist())
         return [
-            Input(column.name, "text", levels=grams, knows_scripts=True),
+            Input(column.name, "text", levels=common_grams(cells), knows_scripts=True),
             Input(column.name, "number", "length"),
         ]
     numbers = as_numbers(cells, None)
@@ -60,6 +78,28 @@ def _inputs(cells: Series, column: Column) -> list[Input]:
         varying = [part for part in DATE_PARTS if getattr(cells.dt, part).nunique() > 1]
         return inputs + [Input(column.name, "number", part) for part in varying]
     return inputs + [Input(column.name, "number", LAST_DIGITS)] * _float32_merges(numbers - offset)
+
+
+def _other_readings(cells: Series, column: Column, params: FeatureParams) -> Iterator[Input]:
+    """The letters and the meaning of labels that are too many to learn one by one, and of texts."""
+    is_text = column.kind == "text" and not column.format
+    if not (is_text or (column.kind == "category" and _has_many_spellings(cells))):
+        return
+    if params.categorical.encoding == "auto" and cells.str.len().mean() <= _LONGEST_LABEL:
+        yield Input(column.name, "text", LETTERS, common_letter_grams(cells))
+    if params.text.encoder is not None:
+        encoder = SentenceEncoder.named(params.text.encoder)
+        dimensions = tuple(map(str, range(encoder.dimensions)))
+        yield Input(column.name, "text", MEANING, dimensions, sentence_encoder=encoder)
+
+
+def _has_many_spellings(cells: Series) -> bool:
+    """Whether there are many labels, or rare ones on many rows, and they are words rather than codes."""
+    counts = cells.value_counts()
+    rare_rows = counts[counts < FEWEST_ROWS].sum()
+    are_many = len(counts) >= _MANY_LABELS or rare_rows >= max(len(cells) / 30, 4 * FEWEST_ROWS)
+    labels = counts.index.sort_values()[:: len(counts) // 1000 + 1]
+    return bool(are_many and np.mean([sum(map(str.isalpha, label)) for label in labels]) >= 3)
 
 
 def _common_levels(cells: Series) -> tuple[str, ...]:

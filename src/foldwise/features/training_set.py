@@ -22,7 +22,9 @@ def make_training_set(
     weight = row_weights(table, plan.train)
     counted = frame if weight is None else frame[weight > 0]
     if encoder is None:
-        encoder = fit_encoder(counted, table.schema.features, custom_columns(params.features, table.schema))
+        encoder = fit_encoder(
+            counted, table.schema.features, custom_columns(params.features, table.schema), params.features
+        )
     else:
         encoder = extend_encoder(encoder, counted)
     if weight is not None:

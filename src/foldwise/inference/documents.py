@@ -1,6 +1,7 @@
 """Cells that are more than a number: texts as sets of words and word pairs, lists, and original values."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
@@ -29,10 +30,8 @@ class Documents:
     grams: np.ndarray
 
     @classmethod
-    def of(cls, texts: list[str], codes: dict[str, int], knows_scripts: bool = True) -> Documents:
-        found = [
-            sorted(codes[gram] for gram in grams_of(text, knows_scripts) if gram in codes) for text in texts
-        ]
+    def of(cls, texts: list[str], codes: dict[str, int], cut: Callable[[str], set[str]]) -> Documents:
+        found = [sorted(codes[gram] for gram in cut(text) if gram in codes) for text in texts]
         return cls(np.cumsum([0, *map(len, found)]), np.fromiter(chain.from_iterable(found), np.int32))
 
     def sums(self) -> np.ndarray:
@@ -40,12 +39,14 @@ class Documents:
         running = np.cumsum(np.append(0, self.grams + 1).astype(np.uint64) ** np.uint64(3))
         return np.diff(running[self.starts])
 
-    def matrix(self, positions: np.ndarray, width: int) -> Any:
-        """A sparse (rows, n-grams) matrix whose rows have unit length."""
+    def matrix(self, positions: np.ndarray, width: int, idf: np.ndarray | None = None) -> Any:
+        """A sparse (rows, n-grams) matrix whose rows have unit length. `idf` weighs each n-gram."""
         from scipy.sparse import csr_array
 
         lengths = np.diff(self.starts)
-        cells = np.repeat(np.maximum(lengths, 1) ** -0.5, lengths)
+        text = np.repeat(np.arange(len(lengths)), lengths)
+        cells = np.ones(len(text)) if idf is None else idf[self.grams].astype(np.float64)
+        cells *= np.bincount(text, cells**2)[text] ** -0.5
         every = csr_array((cells, self.grams, self.starts), shape=(len(lengths), width))
         return every[positions.astype(np.intp)]
 
@@ -112,3 +113,9 @@ class Lists:
 def grams_of(text: str, knows_scripts: bool = True) -> set[str]:
     words = (_WORD if knows_scripts else _WORD_OF_FORMAT_1).findall(text.casefold())
     return {*words, *map(" ".join, pairwise(words))}
+
+
+def letter_grams_of(text: str) -> set[str]:
+    """Runs of three and four characters within each word, with a space for each of its ends."""
+    words = [f" {word} " for word in text.casefold().split()]
+    return {word[at : at + size] for word in words for size in (3, 4) for at in range(len(word) - size + 1)}

@@ -6,19 +6,21 @@ training rows lack is as unknown to that fold's recipe as a new one.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from foldwise.core.archive import stored
-from foldwise.inference.documents import Documents, Lists, Originals
+from foldwise.inference.documents import Documents, Lists, Originals, grams_of, letter_grams_of
+from foldwise.inference.embeddings import Embeddings, SentenceEncoder
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
 UNKNOWN = -1  # the code that new levels share with those that were too rare to keep
 LAST_DIGITS, LAST_DIGITS_OF = "last digits", 1e7  # float32 holds seven digits exactly
+LETTERS, MEANING = "letters", "meaning"  # a text's other parts, beside its words and its length
 _LARGEST = 1e18  # so that the product of two values still fits a float32
 
 
@@ -33,7 +35,7 @@ class Input:
     column: str
     kind: Literal["number", "category", "text", "original"]
     part: str | None = None  # of a date or a list, a text's `length`, or a long number's `last digits`
-    levels: tuple[str, ...] = ()  # commonest first; of a text, its n-grams
+    levels: tuple[str, ...] = ()  # commonest first; of a text, its n-grams or dimensions
     offset: float = 0.0  # a number is coded as (value - offset) / unit
     unit: float = 1.0
     monotone: int = 0
@@ -41,6 +43,7 @@ class Input:
     high: float = _LARGEST
     is_of_list: bool = False
     knows_scripts: bool = False  # a text is cut into words by the rules of each script
+    sentence_encoder: SentenceEncoder | None = None  # for a text's `meaning`
 
     @property
     def name(self) -> str:
@@ -51,6 +54,13 @@ class Input:
         numbers = (numbers - self.offset) / self.unit
         bounded = numbers.clip(max(self.low, -_LARGEST), min(self.high, _LARGEST))
         return np.where(np.isfinite(numbers), bounded, np.nan)
+
+    def read(self, texts: list[str]) -> Documents | Embeddings:
+        """Texts as their words, as runs of letters or as their meanings, by this input's part."""
+        if self.sentence_encoder is not None:
+            return self.sentence_encoder.embed(texts)
+        words = partial(grams_of, knows_scripts=self.knows_scripts)
+        return Documents.of(texts, self.codes, letter_grams_of if self.part == LETTERS else words)
 
     def label(self, code: float) -> str:
         return "(rare)" if code == UNKNOWN else self.levels[int(code)]
@@ -104,7 +114,7 @@ class MatrixEncoder:
                 codes = [item.codes.get(level, UNKNOWN) for level in distinct.tolist()]
                 values[index] = np.array([*codes, np.nan])[positions]
             else:
-                documents[index] = Documents.of([*distinct.tolist(), ""], item.codes, item.knows_scripts)
+                documents[index] = item.read([*distinct.tolist(), ""])
                 values[index] = positions % (len(distinct) + 1)
         values += 0  # -0.0 becomes 0.0, so that equal values have equal bits
         return Matrix(values, documents)

@@ -4,6 +4,7 @@ DVC reruns a stage when its stamp changes. This stands in for listing params and
 which could name neither a key that is left at its default nor the source of an installed package.
 """
 
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,9 @@ _STAMPED = [stage for stage in STAGES if stage not in ("check", "tune", "track")
 def stage_params() -> tuple[Params, ModelSpec | None]:
     params = read_params()
     reused = reused_spec(params)
+    if params.features.text.encoder is not None:
+        paths.state().mkdir(exist_ok=True)
+        os.environ.setdefault("FOLDWISE_EMBEDDINGS", str(paths.state() / "embeddings.db"))
     return with_spec(params, reused), reused
 
 
