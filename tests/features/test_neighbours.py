@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 
 from foldwise.features import neighbours as neighbour_fitting
-from foldwise.inference.steps.distances import LARGEST_NORM, compare, lift, squared_distances
+from foldwise.inference.kernels.distances import LARGEST_NORM, compare, lift, squared_distances
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -1,76 +1,82 @@
-from itertools import permutations
+import math
+from dataclasses import replace
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.studies import mixed_table
-from foldwise.inference import shapley
-from foldwise.inference.shapley import shapley_values
+from foldwise.inference.explaining.fits import BACKGROUND, has_paths
+from foldwise.inference.kernels.paths import path_values
+from foldwise.inference.model import Postprocessor
+from tests.inference.models import random_trees, trained
+from tests.projects import make_frame
 
 
-def numbers(rows, columns, seed):
-    return pd.DataFrame(np.random.default_rng(seed).normal(size=(rows, columns))).add_prefix("x")
+def by_definition(worth, count):
+    """(columns, ...): Shapley's formula, for `worth(the columns of a coalition)`."""
+    worths = {each: worth(each) for size in range(count + 1) for each in combinations(range(count), size)}
+    values = [0.0] * count
+    for others, column in product(worths, range(count)):
+        if column not in others:
+            gain = worths[tuple(sorted([*others, column]))] - worths[others]
+            values[column] += gain / (count * math.comb(count - 1, len(others)))
+    return np.array(values)
 
 
-def tangled(frame):
-    x = frame.to_numpy()
-    return np.column_stack([x[:, 0] * x[:, 1] * x[:, 2] + np.tanh(x[:, 0] + x[:, 3]), x[:, :4].max(axis=1)])
+@pytest.mark.parametrize("seed", range(6))
+def test_paths_give_exact_values_for_any_trees(seed):
+    rng, column_of, background = np.random.default_rng(seed), np.array([0, 1, 1, 2, 3, 4, 4]), 4
+    trees = random_trees(rng, columns=7, outputs=1 + seed % 3)
+    X = np.where(rng.random((7, 7)) < 0.2, np.nan, rng.normal(size=(7, 7))).astype(np.float32)
+    values = path_values(trees, X, background, column_of, 5)
+    for row in (1, 5, 6):
+
+        def worth(coalition, row=row):
+            donors = np.array(
+                list(product(*([row] if c in coalition else range(background) for c in range(5))))
+            )
+            return trees.predict(X[donors[:, column_of], np.arange(7)]).mean(axis=0)
+
+        np.testing.assert_allclose(values[:, :, row], by_definition(worth, 5).T, atol=2e-5)
 
 
-def brute_force(row, background):
-    """The mean gain of each column over every order of the columns."""
-    gains = []
-    for order in permutations(range(len(row))):
-        mixed, gain = background.copy(), np.zeros((len(row), 2))
-        for column in order:
-            before = tangled(mixed).mean(axis=0)
-            mixed.iloc[:, column] = row[column]
-            gain[column] = tangled(mixed).mean(axis=0) - before
-        gains.append(gain)
-    return np.mean(gains, axis=0)
+def exact_values(model, frame, output):
+    """Against every combination of the background's values, which needs few columns."""
+    background, names = model.profile.sample(BACKGROUND, 0), [column.name for column in model.schema.features]
+
+    def of_row(row):
+        def worth(coalition):
+            choices = [[row[n]] if at in coalition else background[n] for at, n in enumerate(names)]
+            return model.values(pd.DataFrame(product(*choices), columns=names))[:, output].mean()
+
+        return by_definition(worth, len(names))
+
+    return np.array([of_row(row) for _, row in frame.iterrows()])
 
 
-def test_few_columns_are_exact():
-    frame, background = numbers(3, 4, 0), numbers(8, 4, 1)
-    base, values = shapley_values(tangled, frame, background, 0)
-    np.testing.assert_allclose(base, tangled(background).mean(axis=0))
-    np.testing.assert_allclose(values, [brute_force(row, background) for row in frame.to_numpy()], atol=1e-12)
+def entangled(task, seed=0):
+    frame = make_frame(task, 500, seed).drop(columns="noise")
+    return frame.assign(y=frame.y + 4 * frame.a * (frame.b > 9)) if task == "regression" else frame
 
 
-@pytest.mark.parametrize(("effort", "error"), [(1, 0.1), (16, 0.025)])
-def test_sampling_converges_and_gives_unused_columns_nothing(effort, error, monkeypatch):
-    monkeypatch.setattr(shapley, "_SAMPLING_BUDGET", effort * shapley._SAMPLING_BUDGET)
-    frame, background = numbers(20, 12, 0), numbers(16, 12, 1)
-    _, exact = shapley_values(tangled, frame.iloc[:, :4], background, 0)
-    _, values = shapley_values(tangled, frame, background, 0)
-    assert abs(values[:, :4] - exact).mean() < error * abs(exact).mean()
-    assert not values[:, 4:].any()
+@pytest.mark.parametrize(
+    ("family", "view", "is_by_paths"), [("booster", "plain", True), ("linear", "scaled", False)]
+)
+def test_a_small_regression_model_gets_exact_values(family, view, is_by_paths):
+    space = {"features": view, "target": "plain"} | ({"shared_trees": False} if is_by_paths else {})
+    model = trained(entangled("regression"), {family: {"trials": 1, "space": space}})
+    model, frame = replace(model, postprocessor=Postprocessor()), entangled("regression", 1)[:4]
+    assert has_paths(model.members[0].fits[0], 3) == is_by_paths
+    np.testing.assert_allclose(model.explain(frame).iloc[:, 1:], exact_values(model, frame, 0), atol=1e-3)
 
 
-@pytest.mark.parametrize("columns", [4, 12, 300])
-def test_values_add_up_and_ignore_other_rows_and_batches(columns, monkeypatch):
-    frame, background = numbers(3, columns, 0), numbers(16, columns, 1)
-    base, values = shapley_values(tangled, frame, background, 0)
-    np.testing.assert_allclose(base + values.sum(axis=1), tangled(frame), atol=1e-12)
-
-    def bounded(batch):
-        assert len(batch) <= 200
-        return tangled(batch)
-
-    monkeypatch.setattr(shapley, "_BATCH_ROWS", 200)
-    np.testing.assert_allclose(
-        shapley_values(bounded, frame.iloc[2:], background, 0)[1], values[2:], atol=1e-12
-    )
-
-
-def test_the_model_sees_typed_columns():
-    frame = mixed_table(np.random.default_rng(0), 20)
-
-    def predict(batch):
-        assert batch.dtypes.equals(frame.dtypes)
-        return (batch.region == "1").to_numpy(float)[:, None]
-
-    base, values = shapley_values(predict, frame, frame.iloc[:8], 0)
-    np.testing.assert_allclose(values[:, frame.columns.get_loc("region")], predict(frame) - base)
-    assert shapley_values(predict, frame.iloc[:0], frame, 0)[1].shape == (0, 7, 1)
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_an_ensemble_comes_close_to_exact_values(task):
+    booster = {"trials": 2, "space": {"features": ["plain", "engineered"], "rounds": 60}}
+    model = trained(entangled(task), {"booster": booster, "linear": {"trials": 2}})
+    frame, label = entangled(task, 1)[:5], model.task.classes[0] if model.task.classes else None
+    values, exact = model.explain(frame, label).iloc[:, 1:].to_numpy(), exact_values(model, frame, 0)
+    assert np.linalg.norm(values - exact) < 0.15 * np.linalg.norm(exact)
+    many = entangled(task, 1)
+    np.testing.assert_allclose(model.explain(many)[300:303], model.explain(many[300:303]), atol=1e-5)

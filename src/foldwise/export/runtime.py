@@ -1,11 +1,10 @@
 """The runtime: the part of foldwise that a saved model needs, copied to where foldwise is not installed."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import fields, is_dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from foldwise.inference.model import Model
 
 PACKAGES = ("core", "io", "schema", "inference")
 CSV_LIBRARIES = ("chardet", "clevercsv")  # for `schema.reading`; predicting from a frame needs neither
-_ALWAYS = ("joblib", "numba", "numpy", "pandas", "pyarrow")
+_ALWAYS = ("joblib", "numpy", "pandas", "pyarrow")
 
 
 def copy_runtime(folder: Path, also: Iterable[str] = ()) -> None:
@@ -41,7 +40,7 @@ def requirements(model: Model, also: Iterable[str] = ()) -> list[str]:
     A fitted step or predictor that imports a further library names it in its class's `requires`.
     """
     libraries = {*_ALWAYS, *also}
-    libraries.update(library for part in parts_of(model) for library in getattr(part, "requires", ()))
+    libraries.update(library for part in model.parts() for library in getattr(part, "requires", ()))
     if any(column.rules for column in model.schema.columns):
         libraries.add("pandera")
     if any(column.expression for column in model.schema.columns):
@@ -52,13 +51,3 @@ def requirements(model: Model, also: Iterable[str] = ()) -> list[str]:
 def without_row_hashes(model: Model) -> Model:
     """Only the promotion gate reads the hashes, and they can tell whether a given row was trained on."""
     return replace(model, seen=np.empty(0, np.uint64))
-
-
-def parts_of(value: Any) -> Iterator[Any]:
-    """Every dataclass within a value, however deep."""
-    if is_dataclass(value):
-        yield value
-        value = [getattr(value, field.name) for field in fields(value)]
-    if isinstance(value, list | tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from parts_of(item)

@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.core.seeds import generator
 from foldwise.features.rows import Rows
 from foldwise.features.scaling import fit_scaler
-from foldwise.inference.steps.distances import TYPICAL_NORM, compare, lift, squared_distances
+from foldwise.inference.kernels.distances import TYPICAL_NORM, compare, lift, squared_distances
 from foldwise.inference.steps.neighbours import Cell, Neighbours, Placement, blank_tallies, summarise
 
 _MOST_ROWS = 70_000  # that a model keeps

@@ -24,14 +24,14 @@ class Calibrator:
         lines = self.map_lines(as_lines(probabilities, self.positive))
         if self.positive is not None:
             lines = np.concatenate([1 - lines, lines] if self.positive else [lines, 1 - lines])
-        return np.ascontiguousarray(lines.T)
+        return lines.T.astype(np.float64, order="C", copy=False)
 
     def map_lines(self, lines: np.ndarray) -> np.ndarray:
         if self.method == "temperature" and self.positive is None:
             lines = _softmax(self.slope * np.log(lines))
         elif self.method == "isotonic":
             odds = logit(lines)
-            steps = np.array([np.interp(line, *curve) for line, curve in zip(odds, self.curves, strict=True)])
+            steps = np.stack([np.interp(line, *curve) for line, curve in zip(odds, self.curves, strict=True)])
             lines = sigmoid(steps + self.slope * odds)
         elif self.method != "none":
             lines = sigmoid(self.slope[:, None] * logit(lines) + self.intercept[:, None])
@@ -42,7 +42,7 @@ class Calibrator:
 
 def as_lines(probabilities: np.ndarray, positive: int | None) -> np.ndarray:
     lines = probabilities.T if positive is None else probabilities.T[positive : positive + 1]
-    return floored(np.clip(np.ascontiguousarray(lines, np.float64), 0, 1))
+    return floored(lines.astype(np.float64, order="C", copy=False).clip(0, 1))
 
 
 def floored(lines: np.ndarray) -> np.ndarray:

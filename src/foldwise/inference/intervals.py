@@ -6,6 +6,7 @@ import numpy as np
 
 from foldwise.core.archive import stored
 from foldwise.inference.matrix import Matrix
+from foldwise.inference.quantiles import Quantiles
 from foldwise.inference.trees.trees import Trees
 
 
@@ -31,10 +32,14 @@ class Uncertainty:
     log_spread: Trees
     centre: float
     intervals: Intervals
+    quantiles: Quantiles | None = None
 
-    def bounds(self, matrix: Matrix, prediction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def columns(self, matrix: Matrix, prediction: np.ndarray) -> dict[str, np.ndarray]:
+        """`lower`, `upper` and any quantiles."""
         spread = np.exp(self.log_spread.predict(spread_features(matrix, prediction - self.centre))[:, 0])
-        return self.intervals.bounds(prediction, spread)
+        lower, upper = self.intervals.bounds(prediction, spread)
+        quantiles = self.quantiles.columns(prediction, spread) if self.quantiles else {}
+        return {"lower": lower, "upper": upper, **quantiles}
 
 
 def spread_features(matrix: Matrix, prediction: np.ndarray) -> np.ndarray:

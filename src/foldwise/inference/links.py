@@ -5,7 +5,7 @@ import numpy as np
 
 def inverse_link(link: str, raw: np.ndarray) -> np.ndarray:
     """Means or class probabilities, (rows, width), from raw scores, (rows, outputs)."""
-    raw = np.ascontiguousarray(raw, dtype=np.float64)
+    raw = raw.astype(np.float64, order="C", copy=False)
     if link == "identity":
         return raw
     if link == "log":

@@ -1,7 +1,10 @@
 """The Model: everything that it takes to go from raw rows to predictions."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,17 +16,19 @@ from foldwise.core.cores import side_by_side
 from foldwise.core.errors import FoldwiseError, suggest
 from foldwise.core.task import Task
 from foldwise.inference.calibrator import Calibrator
+from foldwise.inference.explaining.reasons import strongest_reasons
+from foldwise.inference.explaining.shapley import shapley_values
 from foldwise.inference.intervals import Uncertainty
 from foldwise.inference.matrix import Matrix, MatrixEncoder
 from foldwise.inference.member import Member, blend
 from foldwise.inference.profile import Profile
-from foldwise.inference.shapley import shapley_values
 from foldwise.inference.spec import ModelSpec
-from foldwise.schema.columns import Schema
+from foldwise.inference.tracing.program import Untraceable
+from foldwise.inference.trees.trees import HAS_NUMBA
+from foldwise.schema.columns import Column, Schema
 from foldwise.schema.conform import conform_inputs
 
 _CHUNK = 8192  # rows whose features stay in the processor's cache
-_BACKGROUND = 32
 
 
 @stored("finish")
@@ -65,6 +70,13 @@ class Model:
         members = ", ".join(f"{member.name} {member.weight:.0%}" for member in self.members)
         return f"<foldwise {self.task.kind} model of {self.schema.target.name!r}: {members}>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # not what was compiled
+
+    def parts(self) -> Iterator[Any]:
+        """Every dataclass that the model holds, however deep."""
+        return _dataclasses_in(self)
+
     @property
     def holds_rows(self) -> bool:
         """Whether a member stores training rows, as `svm` and the `neighbours` view do."""
@@ -91,14 +103,32 @@ class Model:
         typed = self._typed(frame)
         return self.table(typed, self.values(typed))
 
+    def predict_row(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        """The columns of `predict_table` for one row, quickly and without warnings. None is a blank.
+
+        >>> model.predict_row({"age": 41, "plan": "pro", "income": None})
+        {'prediction': 'no', 'probability_no': 0.93, 'probability_yes': 0.07}
+        """
+        if not isinstance(row, Mapping):
+            raise FoldwiseError(f"Pass one row as a dict of its columns, not a {type(row).__name__}.")
+        if self._row_predictor and (result := self._row_predictor(row)):
+            return result
+        typed = conform_inputs(pd.DataFrame([dict(row)], dtype=object), self.schema).frame
+        return records_of(self.table(typed, self.values(typed)))[0]
+
     def explain(self, frame: pd.DataFrame, label: Any = None) -> pd.DataFrame:
         """Shapley values, a column for each feature and `base_value`, that add up to each row's prediction.
 
         A classifier explains the probability of `label`: by default the positive class, or the likeliest.
         """
         base, contributions, _ = self.explanation(self._typed(frame), label)
-        contributions.insert(0, _unused("base_value", contributions), base)
+        contributions.insert(0, unused_name("base_value", contributions), base)
         return contributions
+
+    def reasons(self, frame: pd.DataFrame, count: int = 3, label: Any = None) -> pd.DataFrame:
+        """Each row's `count` largest Shapley values in words, as the columns `reason_1` and so on."""
+        typed = self._typed(frame)
+        return strongest_reasons(typed, self.explanation(typed, label), count, self.schema.target.name)
 
     def values(self, typed: pd.DataFrame) -> np.ndarray:
         """Probabilities or values, (rows, width), for a frame that already has the schema's types."""
@@ -110,25 +140,49 @@ class Model:
         chunks = [matrix.part(start, start + _CHUNK) for start in range(0, len(matrix), _CHUNK)]
         return np.concatenate(side_by_side(lambda chunk: blend(self.members, chunk), chunks))
 
+    def outputs(self, values: np.ndarray, matrix: Matrix | None) -> dict[str, np.ndarray]:
+        """The predicted columns by name, with a class's index for its label. Intervals need the matrix.
+
+        The exports and `predict_row` trace this code, so it must stay plain NumPy arithmetic.
+        """
+        if not self.task.is_regression:
+            chosen = metrics.decide(self.task, values, self.postprocessor.threshold)
+            probabilities = {
+                f"probability_{label}": values[:, at] for at, label in enumerate(self.task.classes)
+            }
+            return {"prediction": chosen, **probabilities}
+        columns = {"prediction": values[:, 0]}
+        if self.uncertainty is not None and matrix is not None:
+            ranges = self.uncertainty.columns(matrix, values[:, 0])
+            columns |= {name: np.clip(bound, *self.postprocessor.clip) for name, bound in ranges.items()}
+        return columns
+
+    def carried(self, taken: Collection[str]) -> dict[str, Column]:
+        """The columns that go from the input to the output, by a name that is not `taken`."""
+        return {unused_name(c.name, taken): c for c in self.schema.with_role("identifier", "group")}
+
     def table(self, typed: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
-        columns: dict[str, Any] = {"prediction": self._answers(values)}
-        columns |= {f"probability_{label}": values[:, at] for at, label in enumerate(self.task.classes)}
-        if self.uncertainty is not None:
-            bounds = self.uncertainty.bounds(self.encoder.encode(typed), values[:, 0])
-            columns["lower"], columns["upper"] = np.clip(bounds, *self.postprocessor.clip)
-        carried = [c.name for c in self.schema.with_role("identifier", "group") if c.name in typed]
-        return pd.DataFrame(
-            {_unused(name, columns): typed[name].array for name in carried} | columns, typed.index
-        )
+        columns = self.outputs(values, self.encoder.encode(typed) if self.uncertainty else None)
+        if not self.task.is_regression:
+            columns["prediction"] = self.classes_[columns["prediction"]]
+        carried = {name: typed[c.name].array for name, c in self.carried(columns).items() if c.name in typed}
+        return pd.DataFrame(carried | columns, typed.index)
 
     def explanation(self, typed: pd.DataFrame, label: Any = None) -> Explanation:
-        features = typed[[column.name for column in self.schema.features]]
-        base, shares = shapley_values(self.values, features, self.profile.sample(_BACKGROUND, 0), seed=0)
-        about = self._explained_outputs(base + shares.sum(axis=1), label)
-        contributions = pd.DataFrame(shares[np.arange(len(typed)), :, about], typed.index, features.columns)
-        return Explanation(
-            base[about], contributions, None if self.task.is_regression else self.classes_[about]
-        )
+        features, values = typed[[column.name for column in self.schema.features]], self.values(typed)
+        about = self._explained_outputs(values, label)
+        base, shares = shapley_values(self, features, values, about)
+        labels = None if self.task.is_regression else self.classes_[about]
+        return Explanation(base, pd.DataFrame(shares, typed.index, features.columns), labels)
+
+    @cached_property
+    def _row_predictor(self) -> Callable[[Mapping[str, Any]], dict[str, Any] | None] | None:
+        if HAS_NUMBA and not any(column.expression for column in self.schema.columns):
+            from foldwise.inference.row import RowPredictor
+
+            with suppress(Untraceable):
+                return RowPredictor(self)
+        return None
 
     def _explained_outputs(self, values: np.ndarray, label: Any) -> np.ndarray:
         if label is None:
@@ -150,7 +204,22 @@ class Model:
         return conformed.frame
 
 
-def _unused(name: str, taken: Any) -> str:
+def unused_name(name: str, taken: Any) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+def records_of(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Python's own values, with None for a blank."""
+    columns = [cells.to_numpy(object, na_value=None).tolist() for _, cells in table.items()]
+    return [dict(zip(table.columns, values, strict=True)) for values in zip(*columns, strict=True)]
+
+
+def _dataclasses_in(value: Any) -> Iterator[Any]:
+    if is_dataclass(value):
+        yield value
+        value = [getattr(value, field.name) for field in fields(value)]
+    if isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _dataclasses_in(item)

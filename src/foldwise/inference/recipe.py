@@ -43,7 +43,7 @@ class Recipe:
         features = np.concatenate([encoder.apply(matrix) for encoder in self.encoders], dtype=np.float32)
         for transform in self.transforms:
             features = transform.apply(features)
-        return np.ascontiguousarray(features, dtype=np.float32).T
+        return features.astype(np.float32, order="C", copy=False).T
 
     def names(self, inputs: list[Input]) -> list[str]:
         names = [name for encoder in self.encoders for name in encoder.names(inputs)]

@@ -7,6 +7,7 @@ import numpy as np
 from foldwise.core.archive import stored
 from foldwise.inference.links import inverse_link
 from foldwise.inference.steps.unsupervised import Gaussians
+from foldwise.inference.tracing.traced import search_sorted, take
 
 FEW_VALUES = 13  # the most that the `levels` view gives a category, its blank included
 
@@ -39,7 +40,8 @@ class States:
     def of(self, matrix: np.ndarray) -> np.ndarray:
         """(features, rows)"""
         pairs = zip(self.edges, matrix.T, strict=True)
-        return np.array([np.where(np.isnan(x), len(edges) + 1, edges.searchsorted(x)) for edges, x in pairs])
+        states = [np.where(np.isnan(x), len(edges) + 1, search_sorted(edges, x)) for edges, x in pairs]
+        return np.stack(states) if states else np.empty((0, len(matrix)), np.intp)
 
 
 @stored("normal features")
@@ -53,7 +55,8 @@ class NormalFeatures:
     classes: Gaussians
 
     def log_likelihood(self, matrix: np.ndarray) -> np.ndarray:
-        return self.classes.log_joint(np.nan_to_num((matrix[:, self.features] - self.centre) / self.scale))
+        scaled = (matrix[:, self.features] - self.centre) / self.scale
+        return self.classes.log_joint(np.where(np.isnan(scaled), 0, scaled))
 
 
 @stored("bayes predictor")
@@ -70,7 +73,8 @@ class BayesPredictor:
     def predict(self, features: np.ndarray) -> np.ndarray:
         states, scores = self.states.of(features), np.tile(self.log_prior, (len(features), 1))
         for own, parent, table in zip(states, self.parents, self.tables, strict=True):
-            scores += table[states[parent] if parent >= 0 else 0, own]
+            both = own if parent < 0 else states[parent] * table.shape[1] + own
+            scores += take(table.reshape(-1, table.shape[2]), both, axis=0)
         if self.normal is not None:
             scores += self.normal.log_likelihood(features)
         return inverse_link("softmax", scores)

@@ -15,6 +15,7 @@ class EstimatorPredictor(SavedEstimator):
     method: str  # predict_proba, decision_function or predict
     classes: int  # 0 in regression
     holds_rows: bool = False
+    untraceable = "your own estimator", "Remove it from families"
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         estimator, matrix = self.estimator, features.astype(np.float64, order="C")

@@ -23,12 +23,13 @@ class Arithmetic:
         return cls(np.array(terms, dtype=np.intp).reshape(-1, 3))
 
     def apply(self, matrix: Matrix) -> np.ndarray:
-        features = np.empty((len(self.terms), len(matrix)), dtype=np.float32)
+        lines = matrix.values
         with np.errstate(all="ignore"):
-            for feature, (left, operation, right) in zip(features, self.terms.tolist(), strict=True):
-                _OPERATIONS[operation][1](matrix.values[left], matrix.values[right], out=feature)
-        features[np.isinf(features)] = np.nan
-        return features
+            made = [
+                _OPERATIONS[how][1](lines[left], lines[right]) for left, how, right in self.terms.tolist()
+            ]
+        features = np.stack(made) if made else lines[:0]
+        return np.where(np.isinf(features), np.nan, features)
 
     def names(self, inputs: list[Input]) -> list[str]:
         return [

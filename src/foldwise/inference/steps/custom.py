@@ -24,6 +24,7 @@ class Custom(SavedEstimator):
     encoder: MatrixEncoder
     recipe: Recipe
     holds_rows: bool
+    untraceable = "your own transformer", "Remove it from features.custom"
 
     def apply(self, matrix: Matrix) -> np.ndarray:
         made = self.estimator.transform(transformer_input(self.estimator, matrix, self.columns))

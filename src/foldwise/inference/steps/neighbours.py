@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from foldwise.core.archive import stored
-from foldwise.inference.steps.distances import LARGEST_NORM, compare, lift, squared_distances, weigh
 from foldwise.inference.steps.scaling import Scaler
 
 _BLOCK = 100_000  # distances that stay in the processor's cache
@@ -22,6 +21,8 @@ class Placement:
     stretch: np.ndarray  # (coordinates, 1)
 
     def apply(self, features: np.ndarray) -> np.ndarray:
+        from foldwise.inference.kernels.distances import LARGEST_NORM
+
         points = np.rint(self.scaler.apply(features[self.sources]) * self.stretch).astype(np.float64)
         norms = np.sqrt((points**2).sum(axis=0)).clip(min=LARGEST_NORM)
         return np.rint(points * (LARGEST_NORM / norms)).astype(np.float32)
@@ -39,6 +40,8 @@ class Cell:
     coefficients: np.ndarray  # (outputs, rows), of a kernel ridge regression
 
     def describe(self, points: np.ndarray) -> np.ndarray:
+        from foldwise.inference.kernels.distances import compare, squared_distances, weigh
+
         count, step = points.shape[1], max(_BLOCK // self.points.shape[1], 1)
         nearest, votes = blank_tallies(count, self.starts, self.weighted)
         fitted = np.empty((count, len(self.mean)), dtype=np.float32)
@@ -50,6 +53,8 @@ class Cell:
 
     @cached_property
     def _lifted(self) -> np.ndarray:
+        from foldwise.inference.kernels.distances import lift
+
         return lift(self.points)
 
 
@@ -65,6 +70,7 @@ class Neighbours:
     statistics: list[str]
     holds_rows = True
     requires = ("numba",)
+    untraceable = "the `neighbours` view", "Set model.keep_rows to false, and name that view in no space"
 
     def apply(self, features: np.ndarray) -> np.ndarray:
         points = self.placement.apply(features)

@@ -45,4 +45,4 @@ class Monomials:
 
 def products_of(features: np.ndarray, terms: list[list[int]]) -> np.ndarray:
     products = [features[term].prod(axis=0) for term in terms]
-    return np.array(products, dtype=np.float32).reshape(len(terms), features.shape[1])
+    return (np.stack(products) if terms else features[:0]).astype(np.float32, copy=False)

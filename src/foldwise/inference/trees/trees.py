@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foldwise.inference.trees.bins import MAX_BINS, blank_edges
-from foldwise.inference.trees.memory import aligned
-from foldwise.inference.trees.replaying import BATCH, MAX_SPLITS, Script, replay
-from foldwise.inference.trees.walking import NODE, Forest, link_nodes, walk
+from foldwise.inference.tracing.traced import Traced
 
-MIN_REPLAY_ROWS = 32
+if TYPE_CHECKING:
+    from foldwise.inference.trees.compiled import CompiledTrees
+
+HAS_NUMBA = find_spec("numba") is not None  # An exported package may leave it out, and save 200 MB.
+_WALKERS = 65_536
 _SPLIT_FIELDS = ("feature", "threshold", "missing_right", "leaf")
 _DTYPES = {
     "base": np.float64,
@@ -59,18 +61,42 @@ class Trees:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Raw scores, (rows, outputs), for a matrix of any layout whose values are finite or NaN."""
+        if isinstance(X, Traced):
+            return X.astype(np.float32).record("trees", len(self.base), self)[None]
         X = np.asarray(X, np.float32)
         if X.ndim != 2 or X.shape[1] != self.columns:
             raise ValueError(f"X has shape {X.shape}, but must have {self.columns} columns")
-        if not X.flags.aligned:
-            X = X.copy()
-        raw = np.empty((len(X), len(self.base)))
-        forest = self._forest  # Held here, since another thread may replace the cached one.
-        if len(X) >= MIN_REPLAY_ROWS and (script := self._script):
-            replay(forest.address, script.address, X, aligned((2 * script.pages, BATCH), np.uint8), raw)
-        else:
-            walk(forest.address, X, raw)
-        return raw
+        return self.compiled.predict(X) if HAS_NUMBA else self._walk(X)
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self, name) for name in _DTYPES}
+
+    @property
+    def first_splits(self) -> np.ndarray:
+        """Where each tree's splits begin. Tree t's leaves begin t rows later in `values`."""
+        return np.cumsum(self.sizes, dtype=np.int64) - self.sizes
+
+    @cached_property
+    def links(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each tree's root, and each split's (left, right) children: a split, or the complement of a leaf."""
+        first_leaves = self.first_splits + np.arange(len(self.sizes))
+        tree = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        divided = first_leaves[tree] + self.leaf
+        # The splits of one leaf, in their order, are a chain of left children that ends in that leaf.
+        order = np.argsort(divided, kind="stable")
+        is_chained = np.diff(divided[order]) == 0
+        left, heads = ~divided, ~np.arange(len(self.values))
+        left[order[:-1][is_chained]] = order[1:][is_chained]
+        leaves, starts = np.unique(divided, return_index=True)
+        heads[leaves] = starts
+        return heads[first_leaves], np.column_stack([left, heads[np.arange(len(tree)) + tree + 1]])
+
+    @cached_property
+    def compiled(self) -> CompiledTrees:
+        from foldwise.inference.trees.compiled import CompiledTrees
+
+        return CompiledTrees(self)
 
     def first(self, rounds: int) -> Trees:
         """A copy with no more than this many rounds."""
@@ -96,47 +122,31 @@ class Trees:
         )
 
     def _splits_are_sound(self) -> bool:
-        newest_leaf = np.arange(len(self.leaf)) - np.repeat(self._first_splits(), self.sizes)
+        newest_leaf = np.arange(len(self.leaf)) - np.repeat(self.first_splits, self.sizes)
         has_leaf = (self.leaf >= 0) & (self.leaf <= newest_leaf)
         has_column = (self.feature >= 0) & (self.feature < min(self.columns, 2**30))
         return bool((has_leaf & has_column & ~np.isnan(self.threshold)).all())
 
-    def _first_splits(self) -> np.ndarray:
-        return np.cumsum(self.sizes, dtype=np.int64) - self.sizes
-
-    @cached_property
-    def _forest(self) -> Forest:
-        trees, splits = len(self.sizes), len(self.leaf)
-        arrays = {name: getattr(self, name) for name in _DTYPES}
-        forest = Forest(
-            **arrays | {"missing_right": self.missing_right.view(np.uint8)},
-            trees=trees,
-            splits=splits,
-            outputs=len(self.base),
-            width=self.values.shape[1],
-            nodes=aligned((splits * NODE + trees,), np.int32),
-        )
-        link_nodes(forest.address, np.empty(self.sizes.max(initial=0) + 1, np.int64))
-        return forest
-
-    @cached_property
-    def _script(self) -> Script | None:
-        if self.sizes.max(initial=0) > MAX_SPLITS:
-            return None
-        bits = self.threshold.view(np.int32).astype(np.int64)
-        keys = (self.feature.astype(np.int64) << 32) + np.where(bits < 0, ~bits, bits + 2**31)
-        distinct, which = np.unique(keys, return_inverse=True)
-        columns = distinct >> 32
-        places = (np.arange(len(distinct)) - np.searchsorted(columns, columns)) % (MAX_BINS - 1) + 1
-        page_column = columns[places == 1].astype(np.int32)
-        page, place = (np.cumsum(places == 1) - 1)[which], places[which]
-        edges = blank_edges(len(page_column))
-        edges[page, place] = self.threshold
-        return Script(
-            pages=len(edges),
-            page_column=page_column,
-            edges=edges,
-            first_split=self._first_splits(),
-            offset=(2 * page + self.missing_right) * BATCH,
-            limit=(place - self.missing_right - 128).astype(np.int8),
-        )
+    def _walk(self, X: np.ndarray) -> np.ndarray:
+        """Predict in NumPy: every row takes a step down every tree at once."""
+        roots, children = self.links
+        outputs, width = len(self.base), self.values.shape[1]
+        raw = np.tile(self.base, (len(X), 1))
+        step = max(_WALKERS // (len(roots) * width + 1), 1)
+        for start in range(0, len(X), step):
+            rows = X[start : start + step]
+            cells, places = rows.ravel(), np.tile(roots, len(rows))
+            offsets = np.repeat(np.arange(len(rows)) * self.columns, len(roots))
+            active = np.flatnonzero(places >= 0)
+            while len(active):
+                splits = places[active]
+                values = cells[offsets[active] + self.feature[splits]]
+                goes_right = (values > self.threshold[splits]) | (
+                    np.isnan(values) & self.missing_right[splits]
+                )
+                places[active] = reached = children.ravel()[2 * splits + goes_right]
+                active = active[reached >= 0]
+            scores = self.values[~places].reshape(len(rows), len(roots) * width)
+            for output in range(outputs):
+                raw[start : start + step, output] += scores[:, output::outputs].sum(axis=1, dtype=np.float64)
+        return raw

@@ -115,12 +115,17 @@ def start_from_base(forest: Forest, raw: Float64s, rows: int) -> None:
             raw[row * outputs + output] = base
 
 
-@kernel(int64, MATRIX, float64[:, ::1])
-def walk(address: int, X: Any, raw: Any) -> None:
-    forest, rows = open_forest(address), X.shape[0]
-    start_from_base(forest, start_of(raw), rows)
+@inline
+def walk_rows(forest: Forest, X: Any, raw: Float64s) -> None:
+    rows = X.shape[0]
+    start_from_base(forest, raw, rows)
     for start in range(0, rows, WALKERS):
         stop = min(start + WALKERS, rows)
         together = WALKERS // (stop - start)
         for tree in range(0, forest.trees, together):
-            _walk_tile(forest, X, start, stop, tree, min(tree + together, forest.trees), start_of(raw))
+            _walk_tile(forest, X, start, stop, tree, min(tree + together, forest.trees), raw)
+
+
+@kernel(int64, MATRIX, float64[:, ::1])
+def walk(address: int, X: Any, raw: Any) -> None:
+    walk_rows(open_forest(address), X, start_of(raw))

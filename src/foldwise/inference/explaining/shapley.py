@@ -1,0 +1,123 @@
+"""Shapley values of a model: each column's fair share of a row's distance from the base value.
+
+First each member's raw scores are shared among the columns. Those shares then stand in for the members, at
+almost no cost, on walks through the links, the average and the calibration. Every row meets the same
+background and the same walks, so its values do not depend on the rows explained with it.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from foldwise.core.cores import side_by_side
+from foldwise.core.seeds import generator
+from foldwise.inference.explaining.fits import BACKGROUND, by_paths, by_walks, has_paths, raw_scores
+from foldwise.inference.links import inverse_link
+from foldwise.inference.matrix import Matrix
+from foldwise.inference.member import Member
+
+if TYPE_CHECKING:
+    from foldwise.inference.model import Model
+
+_CHUNK = 224  # rows whose paths, with the background's, stay in the processor's cache
+_MOST_CELLS = 4_000_000  # rows x walks x columns x classes, at once
+_SAMPLED_PAIRS = 16  # of walks, shared among the fits that need them
+
+
+@dataclass(frozen=True)
+class _StandIn:
+    """A member as a base and a share for each column, which add up to its raw scores."""
+
+    member: Member
+    base: np.ndarray  # (outputs,)
+    shares: np.ndarray  # (outputs, columns, rows)
+
+    def predict(self, raw: np.ndarray) -> np.ndarray:
+        fit = self.member.fits[0]
+        prediction = fit.scale.undo(inverse_link(getattr(fit.predictor, "link", "identity"), raw))
+        return self.member.weight * self.member.correction.apply(prediction)
+
+
+def shapley_values(
+    model: Model, features: pd.DataFrame, values: np.ndarray, about: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The base values (rows,) and the contributions (rows, columns) of the outputs `about`.
+
+    Together they add up to `values`, the rows' predictions.
+    """
+    count = features.shape[1]
+    if not len(features):
+        return np.empty(0), np.empty((0, count))
+    background = model.profile.sample(BACKGROUND, seed=0)[features.columns]
+    matrix = model.encoder.encode(pd.concat([background, features], ignore_index=True))
+    column_of = features.columns.get_indexer([item.column for item in model.encoder.inputs])
+
+    def explain(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        part = matrix.take(np.concatenate([np.arange(BACKGROUND), BACKGROUND + rows]))
+        return _walk_through(model, _stand_ins(model.members, part, column_of), about[rows])
+
+    step = int(np.clip(_MOST_CELLS // (BACKGROUND * count * model.task.width), BACKGROUND, _CHUNK))
+    chunks = np.split(np.arange(len(features)), range(step, len(features), step))
+    base, shares = (np.concatenate(parts) for parts in zip(*side_by_side(explain, chunks), strict=True))
+    shares = np.pad(shares, [(0, 0), (0, count - shares.shape[1])])
+    # A stand-in averages its folds before the link and the model after it, which leaves a little over.
+    left_over = values[np.arange(len(about)), about] - base - shares.sum(axis=1)
+    sizes = np.abs(shares).sum(axis=1)
+    shares += np.abs(shares) * (left_over / np.where(sizes > 0, sizes, 1))[:, None]
+    return base + left_over * (sizes == 0), shares
+
+
+def _stand_ins(members: list[Member], matrix: Matrix, column_of: np.ndarray) -> list[_StandIn]:
+    count = column_of.max() + 1
+    sampled = [fit for member in members for fit, _ in member.shares() if not has_paths(fit, count)]
+    pairs = max(_SAMPLED_PAIRS // max(len(sampled), 1), 1)
+    turns = _turns(pairs * len(sampled), count)
+    walks = (np.arange(*ends) for ends in pairwise(range(0, len(turns) + 1, pairs)))
+    stand_ins = []
+    for member in members:
+        base, shares, unit = np.zeros(1), np.zeros(1), member.fits[0].scale
+        for fit, share in member.shares():
+            if has_paths(fit, count):
+                own = by_paths(fit, matrix, column_of).astype(np.float64)
+            else:
+                chosen = next(walks)
+                own = by_walks(fit, matrix, column_of, chosen % BACKGROUND, turns[chosen])
+            start = raw_scores(fit, matrix.part(0, 1))[:, 0] - own[:, :, 0].sum(axis=1)
+            ratio = fit.scale.scale / unit.scale  # each fold scales its own targets
+            if getattr(fit.predictor, "link", "identity") == "log":
+                start += np.log(ratio)
+            else:
+                start, own = start * ratio + (fit.scale.centre - unit.centre) / unit.scale, own * ratio
+            base, shares = base + share * start, shares + share * own
+        stand_ins.append(_StandIn(member, base, shares))
+    return stand_ins
+
+
+def _walk_through(
+    model: Model, stand_ins: list[_StandIn], about: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """One walk from each background row to each row, with every other order reversed."""
+    count = stand_ins[0].shares.shape[1]
+    turns = _turns(BACKGROUND // 2, count)
+    turns = np.concatenate([turns, count - 1 - turns])
+    order, walks = turns.argsort(axis=1).T, np.arange(BACKGROUND)
+    blended = np.zeros(1)
+    for stand_in in stand_ins:
+        theirs, own = np.split(stand_in.shares.transpose(1, 2, 0), [BACKGROUND], axis=1)
+        theirs = theirs - theirs.mean(axis=1, keepdims=True)
+        raw = np.empty((count + 1, BACKGROUND, *own.shape[1:]))  # (steps, walks, rows, outputs)
+        raw[0] = (stand_in.base + theirs.sum(axis=0))[:, None]
+        for step, columns in enumerate(order):
+            raw[step + 1] = raw[step] + own[columns] - theirs[columns, walks, None]
+        blended = blended + stand_in.predict(raw.reshape(-1, raw.shape[-1]))
+    reached = model.postprocessor.apply(blended).reshape(count + 1, BACKGROUND, len(about), -1)
+    reached = reached[:, :, np.arange(len(about)), about]
+    return reached[0].mean(axis=0), np.diff(reached, axis=0)[turns.T, walks].mean(axis=1).T
+
+
+def _turns(walks: int, columns: int) -> np.ndarray:
+    """(walks, columns): the step at which each column changes."""
+    return generator(0, "shapley").permuted(np.tile(np.arange(columns), (walks, 1)), axis=1)
