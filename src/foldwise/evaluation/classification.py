@@ -43,7 +43,7 @@ def describe_classifier(part: HeldOut, costs: Costs | None) -> Classification:
     can_rank = np.minimum(sizes, len(part) - sizes) >= FEWEST_ROWS
     largest = [task.positive] if task.kind == "binary" else np.argsort(-sizes, kind="stable").tolist()
     ranked = [index for index in largest if can_rank[index]][:_MOST_CURVES]
-    sample = part.take(np.arange(0, len(part), len(part) * len(ranked) // _MOST_CURVE_CELLS + 1))
+    sample = part.take(slice(None, None, len(part) * len(ranked) // _MOST_CURVE_CELLS + 1))
     return Classification(
         confusion=np.where(sizes[:, None] >= FEWEST_ROWS, confusion.round(3), np.nan).tolist(),
         classes=[

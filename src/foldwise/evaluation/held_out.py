@@ -57,7 +57,7 @@ class HeldOut:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, kept: np.ndarray) -> HeldOut:
+    def take(self, kept: np.ndarray | slice) -> HeldOut:
         return replace(self, **{name: getattr(self, name)[kept] for name in _BY_ROW})
 
     def score(self, name: str, prediction: np.ndarray | None = None, threshold: float = 0.5) -> float:
@@ -137,7 +137,7 @@ def hold_out(
     predictions = _prediction_table(table, model, parts, validation)
     if task.is_regression:
         parts = [replace(p, bounds=predictions.loc[p.rows, ["lower", "upper"]].to_numpy()) for p in parts]
-    cv, *test = (each.take(each.weight > 0) for each in parts)
+    cv, *test = (each if each.weight.all() else each.take(each.weight > 0) for each in parts)
     return parts[0], [cv, *(each for each in test if len(each) >= FEWEST_ROWS)], predictions
 
 

@@ -12,7 +12,14 @@ from foldwise.core.params import Params
 from foldwise.core.task import Task
 from foldwise.evaluation.held_out import HeldOut
 from foldwise.evaluation.plain import Record, plain
-from foldwise.evaluation.results import Comparison, Estimate, FamilyScore, LearningCurve, TrialScore
+from foldwise.evaluation.results import (
+    GLASS_BOX,
+    Comparison,
+    Estimate,
+    FamilyScore,
+    LearningCurve,
+    TrialScore,
+)
 from foldwise.features.rows import TrainingSet
 from foldwise.inference.model import Model
 from foldwise.selection.calibration import fit_calibrator
@@ -20,7 +27,6 @@ from foldwise.selection.selector import Validation
 from foldwise.selection.threshold import choose_threshold
 from foldwise.tuning.trial import Curve, Search, Trial
 
-GLASS_BOX = "additive"
 _MOST_CALIBRATION_ROWS = 20_000
 
 

@@ -10,6 +10,8 @@ from typing import Any, Literal
 from foldwise.core.findings import Finding
 from foldwise.core.task import ColumnKind, Label, TaskKind
 
+GLASS_BOX = "additive"  # the family whose model can be read
+
 Side = Literal["cv", "test"]  # the out-of-fold rows, or the test rows
 # A score `seems` better or worse when the gap is large, but comes from too few rows to be sure of.
 Standing = Literal["better", "seems better", "tied", "seems worse", "worse"]

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from foldwise.evaluation.segments.proxies import cramers_v, cross_table
+from foldwise.evaluation.segments.association import cramers_v, cross_table
 from foldwise.features.rows import Rows
 
 _CLOSE = 0.8

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from foldwise.core.wording import counted, joined, number
-from foldwise.evaluation.results import STANDINGS, Evaluation
+from foldwise.evaluation.results import GLASS_BOX, STANDINGS, Evaluation
 from foldwise.report.provenance import Provenance
 from foldwise.report.summary import in_sentence
 
@@ -151,7 +151,7 @@ def glass_box_in_words(found: Evaluation) -> str:
     """What the additive family gives up."""
     if not (compared := found.glass_box):
         return ""
-    if all(member.family == "additive" for member in found.model.members):
+    if all(member.family == GLASS_BOX for member in found.model.members):
         return "The model is itself additive. Add other families to see what that gives up."
     gain, title = compared.gain, in_sentence(found.titles[found.metric])
     scores = (

@@ -8,8 +8,8 @@ import pandas as pd
 
 from foldwise.core.params import Params
 from foldwise.core.seeds import generator
-from foldwise.evaluation.leaderboard import GLASS_BOX
 from foldwise.evaluation.plain import as_saved
+from foldwise.evaluation.results import GLASS_BOX
 from foldwise.features.rows import TrainingSet
 from foldwise.inference.member import Fit
 from foldwise.inference.model import Model

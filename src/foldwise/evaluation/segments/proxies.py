@@ -8,6 +8,7 @@ from scipy.special import chdtrc
 
 from foldwise.core.seeds import generator
 from foldwise.evaluation.results import Proxy
+from foldwise.evaluation.segments.association import chi_squared, cramers_v, cross_table
 from foldwise.evaluation.segments.cutting import cut
 from foldwise.evaluation.segments.fairness import protected_groups
 from foldwise.schema.columns import Column
@@ -30,28 +31,10 @@ def find_proxies(
     found: dict[str, float] = {}
     for name, table in tables:
         freedom = (table.shape[0] - 1) * (table.shape[1] - 1)
-        if freedom and chdtrc(freedom, _chi_squared(table)) < _FALSE_ALARMS / len(tables):
+        if freedom and chdtrc(freedom, chi_squared(table)) < _FALSE_ALARMS / len(tables):
             found[name] = max(found.get(name, 0), cramers_v(table, min(table.shape)))
     strongest = sorted(found, key=lambda name: -found[name])[:_SHOWN]
     return [Proxy(name, found[name]) for name in strongest if found[name] >= _LEAST_ASSOCIATION]
-
-
-def cross_table(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """How often each pair of whole numbers from -1 up occurs, without empty rows and columns."""
-    shape = (first.max() + 2, second.max() + 2)
-    table = np.bincount((first + 1) * shape[1] + second + 1, minlength=shape[0] * shape[1]).reshape(shape)
-    return table[table.any(axis=1)][:, table.any(axis=0)]
-
-
-def cramers_v(table: np.ndarray, levels: int) -> float:
-    """Corrected for chance. It is 1 when the column with this many levels follows from the other."""
-    freedom = (table.shape[0] - 1) * (table.shape[1] - 1)
-    room = table.sum() * (levels - 1) - freedom
-    return float(np.sqrt(np.clip((_chi_squared(table) - freedom) / max(room, 1), 0, 1)))
-
-
-def _chi_squared(table: np.ndarray) -> float:
-    return table.sum() * ((table**2 / np.outer(table.sum(axis=1), table.sum(axis=0))).sum() - 1)
 
 
 def _codes(cells: pd.Series, column: Column) -> Iterator[np.ndarray]:
