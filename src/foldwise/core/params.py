@@ -183,7 +183,7 @@ class FeatureParams(Section):
     derived: dict[Text, Text] = key({}, "New columns by name, each an SQL expression on one row.", "ingest")
     custom: dict[Text, CustomParams] = key({}, "Your own transformers, fitted inside each fold.", "split")
     polynomial: PolynomialParams = PolynomialParams()
-    categorical: CategoricalParams = CategoricalParams()
+    categorical: CategoricalParams = key(CategoricalParams(), "Columns of labels.", "split")
     text: TextParams = key(TextParams(), "Columns of words.", "split")
     kmeans: int = key(0, "Adds the distances to this many k-means centres.", ge=0, le=256)
     mixture: int = key(0, "Adds the memberships of this many Gaussian components.", ge=0, le=64)
