@@ -211,6 +211,14 @@ class BoostingClassifier(ClassifierMixin, _Booster):
     It takes arrays, or DataFrames with numeric and categorical columns, and missing values in either.
     `shared_trees` grows one tree a round for all the classes, which is far quicker when there are many.
     docs/booster.md describes the parameters and the fitted attributes.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from foldwise import BoostingClassifier
+        >>> customers = pd.DataFrame({"plan": ["basic", "pro"] * 50, "age": range(100)})
+        >>> model = BoostingClassifier(n_estimators=20).fit(customers, ["left", "stayed"] * 50)
+        >>> model.predict(pd.DataFrame({"plan": ["pro"], "age": [30]})).tolist()
+        ['stayed']
     """
 
     shared_trees: bool = False
@@ -257,6 +265,14 @@ class BoostingRegressor(RegressorMixin, _Booster):
 
     It takes arrays, or DataFrames with numeric and categorical columns, and missing values in either.
     docs/booster.md describes the parameters and the fitted attributes.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from foldwise import BoostingRegressor
+        >>> flats = pd.DataFrame({"rooms": [1, 3] * 50})
+        >>> model = BoostingRegressor(monotone={"rooms": 1}).fit(flats, [500, 900] * 50)
+        >>> model.predict(pd.DataFrame({"rooms": [3]})).round().tolist()
+        [900.0]
     """
 
     loss: str = "squared"

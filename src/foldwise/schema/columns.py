@@ -8,6 +8,7 @@ from foldwise.core.archive import stored
 from foldwise.core.task import ColumnKind, Label, TaskKind
 from foldwise.io.header import Layout
 from foldwise.io.labels import Spellings
+from foldwise.schema.related.description import HISTORY, Forecast, Related
 
 # A `time` column orders the rows and is no feature; when it is one too, its role is `feature`.
 # A `source` is no feature either, but a derived feature is computed from it.
@@ -55,7 +56,13 @@ class Column:
     na_rows: int = 0  # the training rows that have one of them
     pooled_share: float = 0.0  # of the training rows, whose level was too rare to keep in `levels`
     expression: str | None = None  # the SQL that a derived column is computed by
-    sources: tuple[str, ...] = ()  # the columns that the expression reads
+    table: str | None = None  # the related table that an aggregate or a looked-up column comes from
+    sources: tuple[str, ...] = ()  # the columns that the expression reads, or that join the table
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether we compute the column, so that no file has it."""
+        return bool(self.expression or self.table)
 
     @property
     def list_length(self) -> int | None:
@@ -75,6 +82,9 @@ class Schema:
     classes: tuple[Label, ...] = ()  # sorted, as the user wrote them; empty in regression
     is_task_guessed: bool = False  # whole numbers that could be classes or amounts
     layout: Layout = Layout()
+    related: tuple[Related, ...] = ()
+    forecast: Forecast | None = None
+    scale: str | None = None  # the feature that every prediction is a multiple of, such as an exposure
 
     def __getitem__(self, name: str) -> Column:
         return next(column for column in self.columns if column.name == name)
@@ -96,7 +106,17 @@ class Schema:
     def inputs(self) -> list[Column]:
         """The columns that new rows must have: the features, and what the derived ones are computed from."""
         read = {name for column in self.columns for name in column.sources}
-        return [c for c in self.columns if not c.expression and (c.role == "feature" or c.name in read)]
+        return [c for c in self.columns if not c.is_generated and (c.role == "feature" or c.name in read)]
+
+    @property
+    def table_names(self) -> list[str]:
+        """The related tables that must come with new rows."""
+        return [table.name for table in self.related] + [HISTORY] * bool(self.forecast)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The columns that say which series and step a forecast is for."""
+        return (*self.forecast.series, self.forecast.time) if self.forecast else ()
 
     @property
     def target(self) -> Column:

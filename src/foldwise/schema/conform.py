@@ -85,7 +85,7 @@ def as_new_rows(typed: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """Typed rows, written so that typing them again leaves no doubt about a blank or a scale."""
     written = {}
     for column in schema.columns:
-        if column.name in typed and not column.expression:
+        if column.name in typed and not column.is_generated:
             written[column.name] = values = typed[column.name]
             if column.unit in (PERCENT, *MULTIPLES):
                 written[column.name] = values.astype("str") + column.unit

@@ -8,12 +8,13 @@ from unicodedata import normalize
 import pandas as pd
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.core.params import ColumnParams, DataParams, Params
+from foldwise.core.params import ColumnParams, DataParams, ForecastParams, Params
 from foldwise.core.task import ColumnKind
 from foldwise.io.header import unknown_column
 from foldwise.schema.columns import Column, Role, Rules, Schema
 from foldwise.schema.derived import names_read
 from foldwise.schema.parsing.numbers import STYLES
+from foldwise.schema.related.description import HISTORY
 
 _DIRECTIONS = {"increasing": 1, "decreasing": -1, None: 0}
 _KEYS: dict[Role, str] = {
@@ -47,13 +48,20 @@ class Declared:
     baseline: str | None = None
     protected: tuple[str, ...] = ()
     derived: Mapping[str, str] = field(default_factory=dict)
+    forecast: ForecastParams = ForecastParams()
 
     @classmethod
     def of(cls, params: Params) -> Declared:
         group, time, evaluate = params.split.group_column, params.split.time_column, params.evaluate
-        return cls(
-            params.data, group, time, evaluate.baseline, tuple(evaluate.protected), params.features.derived
-        )
+        data, protected = params.data, tuple(evaluate.protected)
+        if data.task == "auto" and (data.exposure or params.forecast.horizon):
+            data = data.model_copy(update={"task": "regression"})
+        return cls(data, group, time, evaluate.baseline, protected, params.features.derived, params.forecast)
+
+    @property
+    def tables(self) -> list[str]:
+        """The related tables, whose names start those of their features."""
+        return [*self.data.related, *[HISTORY] * bool(self.forecast.horizon)]
 
     @property
     def roles(self) -> dict[Role, str]:
@@ -72,6 +80,13 @@ class Declared:
             named += [
                 (f"data.{key}", name) for name in getattr(self.data, key) or () if name not in self.derived
             ]
+        generated = tuple(f"{table}: " for table in self.tables)
+        named = [(key, name) for key, name in named if key != "data.ignore" or not name.startswith(generated)]
+        for table, block in self.data.related.items():
+            named += [(f"data.related.{table}.key", name) for name in block.key if name not in self.derived]
+            named += [(f"data.related.{table}.cutoff", block.cutoff)] if block.cutoff else []
+        named += [("forecast.series", name) for name in self.forecast.series]
+        named += [("data.exposure", self.data.exposure)] if self.data.exposure else []
         return named + [("evaluate.protected", name) for name in self.protected]
 
     def check_names(self, names: Collection[str], source: object) -> None:
@@ -130,6 +145,9 @@ class Declared:
         kind = given.type or _kind_of_format(given.format)
         if kind is None and (role == "weight" or (role == "target" and self.data.task == "regression")):
             kind = "number"
+        kind = kind or ("category" if name in self.forecast.series else None)
+        if name == self.data.exposure:
+            kind, given = "number", given.model_copy(update={"min": given.min or 0, "nullable": False})
         _check_format(name, kind, given.format)
         allowed = None if given.allowed is None else tuple(given.allowed)
         rules = Rules(given.min, given.max, allowed, given.nullable, given.unique)
@@ -158,7 +176,7 @@ class Declared:
         is_allowed = name not in (*self.data.ignore, *self.protected) and (
             self.data.features is None or name in self.data.features
         )
-        if is_allowed and role in ("ignored", "time"):
+        if (is_allowed or name == self.data.exposure) and role in ("ignored", "time"):
             return "feature"
         is_read = any(name.lower() in names_read(*derived) for derived in self.derived.items())
         return "source" if role == "ignored" and is_read and name not in self.protected else role
@@ -185,7 +203,7 @@ class Declared:
                 )
             if column.kind == "identifier" and column.name in (self.data.features or ()):
                 yield FeatureListError(f"data.features lists {column.name!r}, but {key}.type keeps it out.")
-        if not schema.features:
+        if not schema.features and not self.tables:
             yield FoldwiseError(
                 f"{source} has no column left to learn from. Check data.ignore and data.features, or "
                 "give an identifier another type in data.columns."

@@ -14,15 +14,9 @@ from foldwise.core.task import ColumnKind
 from foldwise.io.cells import as_text, from_series, tidy
 from foldwise.schema.columns import Column, Schema
 from foldwise.schema.parsing.convert import convert
+from foldwise.schema.sql import database
 from foldwise.schema.table import Table
 
-_SANDBOX: dict[str, Any] = {
-    "enable_external_access": False,
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "python_enable_replacements": False,
-    "threads": 1,
-}
 _OTHER_ROWS = {"SUBQUERY", "WINDOW", "STAR", "POSITIONAL_REFERENCE"}
 _CLOCK = {"current_date", "current_timestamp", "current_time", "localtime", "localtimestamp"}
 _BARRED = {
@@ -75,7 +69,7 @@ def _evaluate(column: Column, frame: pd.DataFrame, known: Sequence[Column]) -> p
 
     read = {each.name: _as_argument(frame[each.name], each) for each in known if each.name in column.sources}
     try:
-        with _database().cursor() as connection:
+        with database().cursor() as connection:
             rows = connection.from_arrow(pa.table(read))
             value = duckdb.SQLExpression(str(column.expression))
             rows.filter(value.isnull())  # as a condition, SQL refuses what is no function of one row
@@ -102,7 +96,7 @@ def _as_argument(values: pd.Series, column: Column) -> pa.Array:
 def names_read(name: str, expression: str) -> frozenset[str]:
     """The names that an expression reads, in lower case. It is refused if one row does not fix its value."""
     key = f"features.derived.{name}"
-    with _database().cursor() as connection:
+    with database().cursor() as connection:
         query = connection.execute("SELECT json_serialize_sql(?::VARCHAR)", [f"SELECT ({expression}\n)"])
         tree = json.loads(query.fetchone()[0])
     if tree["error"]:
@@ -130,18 +124,9 @@ def _changing_functions() -> set[str]:
     """DuckDB marks all but `age` and `ago`, which read the clock too."""
     query = "SELECT function_name FROM duckdb_functions() GROUP BY 1 "
     query += "HAVING bool_and(stability != 'CONSISTENT')"
-    with _database().cursor() as connection:
+    with database().cursor() as connection:
         listed = {name for (name,) in connection.execute(query).fetchall()}
     return listed - {"error"} | _CLOCK | {"age", "ago"}
-
-
-@cache
-def _database() -> Any:
-    import duckdb
-
-    database = duckdb.connect(config=_SANDBOX)
-    database.execute("SET GLOBAL TimeZone = 'UTC'; SET lock_configuration = true")
-    return database
 
 
 def _kind(cells: pa.Array) -> ColumnKind:

@@ -57,6 +57,16 @@ def read_csv_body(content: bytes, schema: Schema) -> Conformed:
     return _conform(cells, schema, _survey([cells], schema), 0)
 
 
+def read_inputs(source: Path | Cells, schema: Schema) -> pd.DataFrame:
+    """The whole of a related table, which has no target and may have no rows."""
+    names = tuple(column.name for column in schema.inputs)
+    request = Request(names[0], schema.layout, names)
+    batches = read_cells(source, request) if isinstance(source, Path) else [source]
+    cells = concatenate([_select(batch, schema) for batch in batches])
+    cells = replace(cells, columns={name: cells[name] for name in names})
+    return _conform(cells, schema, _survey([cells], schema) or schema.inputs, 0).frame
+
+
 def read_test_rows(source: Path | Cells, schema: Schema) -> tuple[pd.DataFrame, Origin]:
     """The rows of `data.test_path`, with every column of the schema."""
     known = [column.name for column in schema.columns]
