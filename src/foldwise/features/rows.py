@@ -27,6 +27,7 @@ class Rows:
     times: np.ndarray | None = None
     gap: float = 0.0
     seed: int = 0
+    has_scale: bool = False  # the matrix's last line is what each prediction is a multiple of
 
     def __len__(self) -> int:
         return len(self.y)
@@ -53,6 +54,13 @@ class Rows:
     @cached_property
     def weights(self) -> np.ndarray:
         return np.ones(len(self)) if self.weight is None else self.weight
+
+    @cached_property
+    def scales(self) -> np.ndarray:
+        """As `Recipe.scales`: each row's scale over the usual one."""
+        if not self.has_scale:
+            return np.ones(len(self))
+        return np.nan_to_num(self.matrix.values[-1].astype(np.float64), nan=1)
 
     @cached_property
     def inner_folds(self) -> list[Fold]:

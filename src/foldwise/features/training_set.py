@@ -1,5 +1,7 @@
 """Coding a table's training rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from foldwise.core.errors import FoldwiseError
@@ -8,7 +10,7 @@ from foldwise.core.task import Task
 from foldwise.features.custom import custom_columns
 from foldwise.features.inputs import extend_encoder, fit_encoder
 from foldwise.features.rows import Rows, TrainingSet, pick
-from foldwise.inference.matrix import MatrixEncoder
+from foldwise.inference.matrix import Input, MatrixEncoder
 from foldwise.schema.table import Table
 from foldwise.schema.target import encode_target
 from foldwise.splitting.plan import Plan
@@ -21,12 +23,17 @@ def make_training_set(
     frame = table.frame.iloc[plan.train]
     weight = row_weights(table, plan.train)
     counted = frame if weight is None else frame[weight > 0]
+    scale = table.schema.scale
     if encoder is None:
+        features = [column for column in table.schema.features if column.name != scale]
         encoder = fit_encoder(
-            counted, table.schema.features, custom_columns(params.features, table.schema), params.features
+            counted, features, custom_columns(params.features, table.schema), params.features
         )
     else:
-        encoder = extend_encoder(encoder, counted)
+        encoder = extend_encoder(MatrixEncoder([i for i in encoder.inputs if i.column != scale]), counted)
+    if scale is not None:  # in units of its mean, and not held to its range
+        usual = float(np.nan_to_num(counted[scale].mean(), nan=1))
+        encoder = MatrixEncoder([*encoder.inputs, Input(scale, "number", unit=usual)])
     if weight is not None:
         if not all(weight[fold.train].any() and weight[fold.valid].any() for fold in plan.folds):
             raise FoldwiseError(
@@ -35,8 +42,9 @@ def make_training_set(
         weight = weight / weight.mean()
     groups = np.unique(plan.groups[plan.train], return_inverse=True)[1]
     y, times = encode_target(frame, table.schema), pick(plan.times, plan.train)
+    rows = Rows(encoder, task, encoder.encode(frame), y, weight, groups, times, plan.gap, params.split.seed)
     return TrainingSet(
-        Rows(encoder, task, encoder.encode(frame), y, weight, groups, times, plan.gap, params.split.seed),
+        replace(rows, has_scale=scale is not None),
         plan.folds,
         plan.group is not None,
     )

@@ -51,7 +51,9 @@ def blend(members: list[Member], matrix: Matrix, fold: int | None = None) -> np.
     for users in by_recipe.values():
         features = users[0][1].recipe.apply(matrix)
         for member, fit, weight in users:
-            total = total + weight * member.correction.apply(fit.predict(features))
+            total = total + weight * member.correction.apply(
+                fit.predict(features) * fit.recipe.scales(matrix)
+            )
     return total
 
 

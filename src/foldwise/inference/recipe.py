@@ -37,6 +37,14 @@ class Recipe:
     key: str  # recipes of one run with the same key are equal, so their features are made once
     encoders: list[Encoder]
     transforms: list[Transform]
+    scale: int | None = None  # the line of the matrix that predictions are a multiple of
+
+    def scales(self, matrix: Matrix) -> np.ndarray | float:
+        """(rows, 1) multipliers. The line is in units of the usual scale, which a blank takes."""
+        if self.scale is None:
+            return 1.0
+        line = matrix.values[self.scale].astype(np.float64)
+        return np.where(np.isnan(line), 1.0, line)[:, None]
 
     def apply(self, matrix: Matrix) -> np.ndarray:
         """A (rows, features) column-major matrix of finite or missing values."""

@@ -13,7 +13,9 @@ def target_domain(rows: Rows, written: Bounds) -> Bounds:
     """A bound in `model.clip` replaces the one that the training targets suggest."""
     y, moves_on = rows.y[rows.weights > 0], rows.times is not None
     low, high = -_ceiling(-y, moves_on) + 0.0, _ceiling(y, moves_on)
-    if y.min() >= 0 and 0.8 <= y.max() <= 1:  # a share
+    if rows.has_scale:  # a larger scale must give a larger prediction, so only the sign is bound
+        low, high = 0.0 if y.min() >= 0 else -np.inf, 0.0 if y.max() <= 0 else np.inf
+    elif y.min() >= 0 and 0.8 <= y.max() <= 1:  # a share
         high = min(high, 1.0)
     low = min(low, written[1] if written[1] is not None else low) if written[0] is None else written[0]
     return low, max(high, low) if written[1] is None else written[1]

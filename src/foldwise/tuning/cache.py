@@ -13,7 +13,7 @@ from foldwise.inference.member import Hyperparameters
 from foldwise.inference.recipe import Recipe
 from foldwise.inference.target import TargetScale
 from foldwise.splitting.folds import inner_folds
-from foldwise.tuning.target import fit_scale, training_loss
+from foldwise.tuning.target import fit_scale, per_unit, training_loss
 
 SEARCH_KEYS = ("features", "target", "max_rows", "rounds", "early_stopping")
 _MOST_BYTES = 800_000_000
@@ -29,12 +29,19 @@ class FoldCache:
         """One fit on a fold's training rows or, with no fold, on all of them."""
         recipe, job = self.prepared(settings, fold)
         target = settings.get("target", "plain")
-        scale, loss = fit_scale(job.task, job.y, target), training_loss(job.task, target)
+        scale, loss = fit_scale(job.task, job.y, target, job.weight), training_loss(job.task, target)
         own = {name: value for name, value in settings.items() if name not in SEARCH_KEYS}
         return (
             replace(job, y=scale.apply(job.y), settings=own, loss=loss, seed=seed, target=target),
             recipe,
             scale,
+        )
+
+    def scales(self, fold: int | None) -> np.ndarray | float:
+        """What a learner's (rows, width) predictions of a fold's scored rows are multiplied by."""
+        rows = self.training.rows
+        return (
+            rows.scales[self.training.folds[fold].valid, None] if rows.has_scale and fold is not None else 1.0
         )
 
     def prepared(self, settings: Hyperparameters, fold: int | None) -> tuple[Recipe, Job]:
@@ -50,9 +57,10 @@ class FoldCache:
         else:
             split = self.training.folds[fold]
             rows, valid = every.take(split.train), every.matrix.take(split.valid)
-        rows = rows.sample(max_rows or len(rows))
+        rows = per_unit(rows.sample(max_rows or len(rows)))
         draft = VIEWS[view](rows, self._features)
         recipe = draft.recipe(f"{view}/{fold}/{max_rows}")
+        recipe = replace(recipe, scale=len(rows.encoder.inputs)) if every.has_scale else recipe
         # Learners raise the second class's probability, which may not be the positive one.
         signs = (
             -draft.monotone if every.task.kind == "binary" and every.task.positive == 0 else draft.monotone

@@ -76,7 +76,10 @@ def run_pilot(cache: FoldCache, request: FitRequest, folds: list[int]) -> Pilot:
     for step, rounds in _schedule(request.settings["rounds"]):
         for run in runs:
             run.grow(step)
-        kept[rounds] = [_finish(run.valid_prediction(), s) for run, s in zip(runs, scales, strict=True)]
+        kept[rounds] = [
+            _finish(run.valid_prediction(), s) * cache.scales(f)
+            for run, s, f in zip(runs, scales, folds, strict=True)
+        ]
         stopper.record(rounds, *_pooled_losses(cache, request, folds, kept[rounds]))
         kept = {rounds: kept[rounds] for rounds in stopper.still_needed}
         if stopper.has_fired:
@@ -96,14 +99,14 @@ def run_fold(cache: FoldCache, request: FitRequest, fold: int | None, checkpoint
     job, recipe, scale = cache.job(request.settings, fold, _seed(cache, request, fold))
     family = request.learner
     if not isinstance(family, BoostedFamily):
-        job.wants_out_of_bag = fold == len(cache.training.folds) - 1
+        job.wants_out_of_bag = fold == len(cache.training.folds) - 1 and not cache.training.rows.has_scale
         predictor = family.fit(job)
-        prediction = _finish(predictor.predict(job.valid), scale)
+        prediction = _finish(predictor.predict(job.valid), scale) * cache.scales(fold)
         return FoldResult(Fit(recipe, predictor, scale), prediction[None], _out_of_bag_loss(job, scale))
     run, predictions = family.start(job), []
     for step in np.diff([0, *checkpoints]).tolist():
         run.grow(step)
-        predictions.append(_finish(run.valid_prediction(), scale))
+        predictions.append(_finish(run.valid_prediction(), scale) * cache.scales(fold))
     return FoldResult(Fit(recipe, run.predictor(), scale), np.stack(predictions))
 
 

@@ -17,7 +17,7 @@ from foldwise.tuning.budget import Budget
 from foldwise.tuning.fitting import FitRequest
 from foldwise.tuning.space import check_space, parse_space
 from foldwise.tuning.strategies import Listed, RandomSearch, Strategy, grid
-from foldwise.tuning.target import fitting_targets, training_loss
+from foldwise.tuning.target import fitting_targets, per_unit, training_loss
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ def _narrowed(budget: Budget, params: Params) -> dict[str, Any]:
     if isinstance(narrowed["features"], list):
         narrowed["features"] = [view for view in narrowed["features"] if view not in unfit]
     if "target" in narrowed:
-        fitting = fitting_targets(training.rows.task, training.rows.y)
+        fitting = fitting_targets(training.rows.task, per_unit(training.rows).y)
         narrowed["target"] = [target for target in narrowed["target"] if target in fitting]
         if not training.rows.task.is_regression:
             del narrowed["target"]

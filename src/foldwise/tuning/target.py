@@ -1,11 +1,15 @@
 """What a regression learner is given to predict, and the way back to the user's units."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from foldwise.booster.settings import LOG_LOSSES
 from foldwise.core.privacy import extremes
 from foldwise.core.task import Task
 from foldwise.families.base import Loss
+from foldwise.features.rows import Rows
+from foldwise.inference.matrix import MatrixEncoder
 from foldwise.inference.target import Correction, TargetScale
 
 _LOSSES: dict[str, Loss] = {
@@ -25,6 +29,26 @@ def training_loss(task: Task, target: str = "plain") -> Loss:
     return _LOSSES.get(task.metric, "poisson" if target == "poisson" else "squared")
 
 
+def per_unit(rows: Rows) -> Rows:
+    """The rows as learners see them: each target divided by its row's scale, which is no feature.
+
+    The weights make the loss on these rates equal to the loss in the user's units.
+    """
+    if not rows.has_scale:
+        return rows
+    scales, loss = rows.scales, training_loss(rows.task)
+    power = {"squared": 2, "absolute": 1, "quantile": 1}.get(loss) or 2 - rows.task.power
+    weight = rows.weights * scales**power
+    return replace(
+        rows,
+        encoder=MatrixEncoder(rows.encoder.inputs[:-1]),
+        matrix=replace(rows.matrix, values=rows.matrix.values[:-1]),
+        y=rows.y / scales,
+        weight=weight / weight.mean(),
+        has_scale=False,
+    )
+
+
 def fitting_targets(task: Task, y: np.ndarray) -> list[str]:
     """A logarithm, or the Poisson loss, suits a target that is never negative and has a long upper tail."""
     if not task.is_regression or y.min() < 0 or task.metric in LOG_LOSSES:
@@ -34,18 +58,25 @@ def fitting_targets(task: Task, y: np.ndarray) -> list[str]:
     return ["plain", "log", "poisson"] if training_loss(task) == "squared" else ["plain", "log"]
 
 
-def fit_scale(task: Task, y: np.ndarray, target: str) -> TargetScale:
+def fit_scale(task: Task, y: np.ndarray, target: str, weight: np.ndarray | None = None) -> TargetScale:
     if not task.is_regression:
         return TargetScale()
     if target != "plain" and y.min() < 0:
         raise ValueError(f"target: {target} needs targets of 0 or more, but the lowest is {y.min():g}")
+    mean, deviation = _moments(y, weight)
     if training_loss(task, target) in LOG_LOSSES:
-        return TargetScale(scale=float(y.mean()) or 1.0)
+        return TargetScale(scale=mean or 1.0)
     if target != "log":
-        return TargetScale(float(y.mean()), float(y.std()) or 1.0)
-    shift = 0.0 if y.min() > 0 else float(y.mean()) / 10 or 1.0
+        return TargetScale(mean, deviation)
+    shift = 0.0 if y.min() > 0 else mean / 10 or 1.0
     logs = np.log(y + shift)
-    return TargetScale(float(logs.mean()), float(logs.std()) or 1.0, shift, extremes(logs)[1] + 1)
+    return TargetScale(*_moments(logs, weight), shift, extremes(logs)[1] + 1)
+
+
+def _moments(values: np.ndarray, weight: np.ndarray | None) -> tuple[float, float]:
+    """The mean, and the standard deviation or 1."""
+    mean = float(np.average(values, weights=weight))
+    return mean, float(np.average((values - mean) ** 2, weights=weight)) ** 0.5 or 1.0
 
 
 def fit_correction(
