@@ -32,7 +32,8 @@ NOTES = {
 `NAME` is a column's name, or under `related` a name of your choice for that table. [Data](data.md) describes
 reading, column types and the contract, and [Related tables](related.md) the other tables.""",
     "forecast": "[Forecasting](forecasting.md) has an example.",
-    "checks": "[Data](data.md#checks-before-training) says what each check finds.",
+    "checks": "[Checks](checks.md#the-checks) says what each check finds.",
+    "split": "[Checks](checks.md#the-automatic-split) says what `auto` looks for.",
     "model": "`costs` is optional, and sets the threshold of a binary task. It needs both of its keys.",
     "families": f"""\
 Each family is a stage, and at least one is required. `NAME` is {FAMILIES},

@@ -49,7 +49,7 @@ def profile_columns(
             _profile_numbers(as_numbers(frame[column.name], column.kind))
             if column.kind in ("number", "date")
             else _profile_levels(frame[column.name], groups),
-            moves_on=column.kind == "date" or column.name == time,
+            moves_on=column.kind == "date" or column.name == time or time in column.sources,
         )
         for column in columns
     )

@@ -13,6 +13,7 @@ from foldwise.inference.model import Model
 from foldwise.monitoring import gate
 from foldwise.monitoring.gate import PairedRows, TypedRows
 from foldwise.project import paths
+from foldwise.project.related import with_project_tables
 from foldwise.project.table_file import load_table
 from foldwise.schema.conform import conform
 from foldwise.schema.reading import read_batches
@@ -32,17 +33,18 @@ def _test_rows(current: Model, champion: Model) -> PairedRows:
     plan, table = archive.load(paths.PLAN, Plan), load_table().frame
     frame = table.iloc[plan.test]
     try:
-        theirs = conform(frame, champion.schema).frame
+        theirs = with_project_tables(conform(frame, champion.schema).frame, champion.schema)
     except FoldwiseError as error:
         raise FoldwiseError(
             f"The older model cannot read the test rows. {error}\nPass rows that both read with --on FILE."
         ) from error
-    ours = conform(frame, current.schema).frame
+    ours = with_project_tables(conform(frame, current.schema).frame, current.schema)
     is_seen = np.zeros(len(frame), bool)
     for model, typed in ((current, ours), (champion, theirs)):
         matches = gate.has_seen(model, typed)
         # A model of exactly these training rows has seen no test row, whatever matches by chance.
-        if matches.any() and not gate.has_learnt_only(model, table.iloc[plan.train]):
+        is_plain = not model.schema.table_names
+        if matches.any() and not (is_plain and gate.has_learnt_only(model, table.iloc[plan.train])):
             is_seen |= matches
     rows = TypedRows(ours, theirs, plan.groups[plan.test], pick(plan.times, plan.test))
     return gate.pair_rows(current, champion, rows, is_seen)
@@ -51,7 +53,7 @@ def _test_rows(current: Model, champion: Model) -> PairedRows:
 def _file_rows(file: Path, current: Model, champion: Model, time: str | None) -> PairedRows:
     # Predicting skips a time column that is no feature. As a group, it is read where the file has it.
     ours, theirs = (
-        pd.concat(batch.frame for batch in read_batches(file, schema))
+        with_project_tables(pd.concat(batch.frame for batch in read_batches(file, schema)), schema)
         for schema in (current.schema.recast("time", to="group"), champion.schema)
     )
     if current.schema.target.name not in ours:

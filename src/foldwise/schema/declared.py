@@ -59,6 +59,11 @@ class Declared:
         return cls(data, group, time, evaluate.baseline, protected, params.features.derived, params.forecast)
 
     @property
+    def times(self) -> set[str | None]:
+        """The columns whose times are compared across rows or tables."""
+        return {self.time, *(block.cutoff for block in self.data.related.values())}
+
+    @property
     def tables(self) -> list[str]:
         """The related tables, whose names start those of their features."""
         return [*self.data.related, *[HISTORY] * bool(self.forecast.horizon)]

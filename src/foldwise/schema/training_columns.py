@@ -42,7 +42,7 @@ def type_columns(cells: Cells, declared: Declared) -> tuple[pd.DataFrame, list[C
         is_spare = column.role == "ignored" and not column.is_declared and not column.rules
         try:
             column = _with_meaning(
-                formats.settle(column, cells.delimiter), values, column.name == declared.time
+                formats.settle(column, cells.delimiter), values, column.name in declared.times
             )
         except FoldwiseError:
             if not is_spare:

@@ -18,7 +18,7 @@ _FEWEST_PATTERNS = 30  # with fewer distinct rows, equal counts are a design or 
 def describing_columns(schema: Schema) -> list[Column]:
     """The file's columns that could be features. Choosing other features must not move the test rows."""
     columns = schema.with_role("feature", "ignored", "time", "source")
-    return [column for column in columns if column.kind != "identifier" and not column.expression]
+    return [column for column in columns if column.kind != "identifier" and not column.is_generated]
 
 
 def find_groups(features: pd.DataFrame, named: pd.Series | None) -> np.ndarray:

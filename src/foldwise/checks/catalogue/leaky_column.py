@@ -21,6 +21,7 @@ from foldwise.core import ranking
 from foldwise.core.errors import listing
 from foldwise.core.findings import Finding
 from foldwise.schema.columns import Column, Schema
+from foldwise.schema.related.description import HISTORY
 
 _LEAKY_SHARE = {"binary": 0.9, "multiclass": 0.93, "regression": 0.93}
 _LEAKY_AUC = 0.99
@@ -35,7 +36,8 @@ def run(context: Context) -> Iterator[Finding]:
     if len(y) < FEWEST_JUDGED or np.ptp(y) == 0:
         return
     target = _Target(schema, y)
-    for column in schema.features:
+    # A series' past is meant to foretell it, and lies before the row by construction.
+    for column in (each for each in schema.features if not (schema.forecast and each.table == HISTORY)):
         name, values = column.name, rows[column.name]
         x = as_numbers(values, column)
         if is_copy(x, y, column, schema.task == "regression"):

@@ -9,6 +9,7 @@ from foldwise.checks.association import FEWEST_JUDGED, as_numbers
 from foldwise.checks.context import Context
 from foldwise.core.findings import Finding
 from foldwise.schema.columns import Column
+from foldwise.schema.related.description import HISTORY
 
 _AGREEMENT = 0.99
 _TRANSFORMS = (np.positive, np.log, np.log1p, np.sqrt, np.square, np.reciprocal, np.exp)
@@ -16,7 +17,8 @@ _TRANSFORMS = (np.positive, np.log, np.log1p, np.sqrt, np.square, np.reciprocal,
 
 def run(context: Context) -> Iterator[Finding]:
     rows, y = context.sample
-    for column in context.schema.features:
+    schema = context.schema
+    for column in (each for each in schema.features if not (schema.forecast and each.table == HISTORY)):
         if is_copy(as_numbers(rows[column.name], column), y, column, context.schema.task == "regression"):
             name, target = column.name, context.schema.target.name
             message = f"Column {name!r} is a copy or a simple transform of the target {target!r}."

@@ -64,15 +64,18 @@ class Events:
         results = [np.full(len(keys), np.nan) for _ in aggregates]
 
         def answer(rows: np.ndarray) -> None:
-            at = self._positions(np.unique(keys[rows]))
+            distinct, row_keys = np.unique(keys[rows], return_inverse=True)
+            starts, sizes = self._ranges(distinct)
+            at = np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
             events = {slots[name]: pa.array(self._values[name][at], from_pandas=True) for name in used}
             with database().cursor() as connection:
                 connection.register(
-                    "events", pa.table({"key": self._keys[at], "time": self._times[at]} | events)
+                    "events",
+                    pa.table(
+                        {"key": np.repeat(np.arange(len(distinct)), sizes), "time": self._times[at]} | events
+                    ),
                 )
-                connection.register(
-                    "rows", pa.table({"row": rows, "key": keys[rows], "cutoff": cutoffs[rows]})
-                )
+                connection.register("rows", pa.table({"row": rows, "key": row_keys, "cutoff": cutoffs[rows]}))
                 connection.register("windows", limits)
                 for batch in connection.sql(query, params=bound).to_arrow_reader(100_000):
                     row, number, *lines = (column.to_numpy(zero_copy_only=False) for column in batch.columns)
@@ -103,10 +106,6 @@ class Events:
         distinct = distinct.astype(self._keys.dtype)
         starts = np.searchsorted(self._keys, distinct)
         return starts, np.searchsorted(self._keys, distinct, "right") - starts
-
-    def _positions(self, distinct: np.ndarray) -> np.ndarray:
-        starts, sizes = self._ranges(distinct)
-        return np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
 
     def _chunks(self, keys: np.ndarray, windows: int, lines: int) -> list[np.ndarray]:
         """The rows in runs of whole keys, each with about this many events and lines of the answer."""

@@ -2,7 +2,7 @@
 
 The events of one key at one time are a *moment*. The moments are sorted, and each carries running totals.
 A window is then two places in that order, and its sum is the difference of two totals, so the work does not
-grow with the window. The totals are exact decimals: no event outside a window can change a bit of its result.
+grow with the window. The totals are exact, in whole trillionths, so no other event changes a result.
 
 It reads three tables, and gives a line for each row and window:
 
@@ -15,7 +15,7 @@ from string.templatelib import Template
 
 from foldwise.schema.related.description import Statistic
 
-LARGEST = 1e17  # so that a total fits the decimals
+LARGEST = 1e17  # so that a total fits 128 bits
 
 
 @dataclass(frozen=True)
@@ -119,22 +119,32 @@ class _Parts:
                 is_level = t"count(CASE WHEN {column:name} = {measure.code} THEN 1 END)"
                 return t"{self._total(f'share {column} {measure.code}', is_level)} / nullif({self._count}, 0)"
 
-    def _total(self, name: str, of_moment: Template, since: str = "before") -> Template:
+    def _total(
+        self, name: str, of_moment: Template, since: str = "before", kind: Template = t"INTEGER"
+    ) -> Template:
         self.grouped[name] = t"{of_moment} AS {name:name}"
-        self.running[name] = t"sum({name:name}) OVER so_far AS {name:name}"
+        self.running[name] = t"(sum({name:name}) OVER so_far)::{kind} AS {name:name}"
         return t"(now.{name:name} - {since:name}.{name:name})::DOUBLE"
 
     def _sum(self, column: str, since: str = "before") -> Template:
-        return self._total(f"sum {column}", t"coalesce(sum({column:name}::DECIMAL(38, 12)), 0)", since)
+        whole = t"coalesce(sum(({column:name} * 1e12)::HUGEINT), 0)"
+        return t"({self._total(f'sum {column}', whole, since, t'HUGEINT')} / 1e12)"
 
     def _mean(self, column: str, since: str = "before") -> Template:
         filled = self._total(f"filled {column}", t"count({column:name})", since)
         return t"({self._sum(column, since)} / nullif({filled}, 0))"
 
     def _highest(self, name: str, of_moment: Template) -> Template:
-        """A short window is scanned. The whole past has a running maximum, which a higher key starts anew."""
-        ever = f"{name} ever"
-        self.grouped[name] = t"coalesce({of_moment}, '-inf') AS {name:name}"
-        self.running[name] = t"{name:name}, (max((key, {name:name})) OVER so_far)[2] AS {ever:name}"
+        """A short window is scanned. The whole past has a running maximum, over all keys at once.
+
+        Each key's values are raised above those of the keys before it. A partitioned window is far slower.
+        """
+        ever, floor = f"{name} ever", t"key * 1e30::HUGEINT"
+        self.grouped[name] = t"{of_moment} AS {name:name}"
+        raised = t"{floor} + ({name:name} * 1e12)::HUGEINT"
+        self.running[name] = (
+            t"{name:name}, ((max({raised}) OVER so_far) - {floor})::DOUBLE / 1e12 AS {ever:name}"
+        )
         self.scanned[name] = t"max({name:name}) AS {name:name}"
-        return t"(CASE WHEN is_scanned THEN scanned.{name:name} ELSE now.{ever:name} END)"
+        own = t"CASE WHEN now.{ever:name} > -2e17 THEN now.{ever:name} END"  # else it is an earlier key's
+        return t"(CASE WHEN is_scanned THEN scanned.{name:name} ELSE {own} END)"

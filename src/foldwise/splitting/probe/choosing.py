@@ -43,6 +43,7 @@ class Discovery:
 
 
 def choose_plan(table: Table, split: SplitParams) -> tuple[Plan, list[Discovery]]:
+    split = _for_related_tables(table, split)
     named = named_design(table, split)
     ordinary = make_plan(table, split, named)
     rows = np.sort(ordinary.train[named.weight[ordinary.train] > 0])
@@ -55,6 +56,17 @@ def choose_plan(table: Table, split: SplitParams) -> tuple[Plan, list[Discovery]
         grouped = None
     found = [discovery for discovery in (grouped, timed) if discovery]
     return next((each.plan for each in reversed(found) if each.plan), ordinary), found
+
+
+def _for_related_tables(table: Table, split: SplitParams) -> SplitParams:
+    """A forecast's folds are rolling origins: no model learns from what its first forecasts cannot know."""
+    if forecast := table.schema.forecast:
+        group = split.group_column or "none"
+        return split.model_copy(update={"gap": max(split.gap, forecast.gap), "group": group})
+    is_cutoff = any(related.cutoff == split.time for related in table.schema.related)
+    if is_cutoff and table.frame[split.time][: len(table.frame) - table.own_test_rows].nunique() == 1:
+        return split.model_copy(update={"time": "none"})  # one cutoff for all rows orders nothing
+    return split
 
 
 def _strongest(discoveries: Iterator[Discovery]) -> Discovery | None:
