@@ -203,6 +203,34 @@ class Regression:
 
 
 @dataclass(frozen=True)
+class Course(Means):
+    """The means in stretches of time."""
+
+    times: list[float]
+    is_dates: bool  # the times are days since 1970
+    test_from: float | None
+
+
+@dataclass(frozen=True)
+class HorizonScore:
+    first: int  # steps ahead
+    last: int
+    rows: int
+    score: float
+    rival: float  # of repeating the last season
+
+
+@dataclass(frozen=True)
+class Backtest:
+    horizon: int
+    season: int  # in steps; with 1, the rival repeats the last value
+    series: int
+    against_last_season: Comparison
+    by_horizon: list[HorizonScore]
+    course: Course  # out of fold, and then in the test
+
+
+@dataclass(frozen=True)
 class Segment:
     """The rows that share a value, or a range of values, of a column."""
 
@@ -331,6 +359,7 @@ class Evaluation:
     trials: list[TrialScore]
     classification: Classification | None
     regression: Regression | None
+    backtest: Backtest | None  # of a forecast
     by: list[ScoresBy]
     weakest: Weakest  # out of fold
     fairness: list[Fairness]

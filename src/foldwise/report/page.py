@@ -18,6 +18,7 @@ from foldwise.core.privacy import FEWEST_ROWS
 from foldwise.evaluation.results import RATES, Evaluation
 from foldwise.inspection.results import Inspection
 from foldwise.report import names, provenance, summary, tables, verdict
+from foldwise.report.charts.backtest import draw_backtest
 from foldwise.report.charts.canvas import open_canvas
 from foldwise.report.charts.colours import class_styles
 from foldwise.report.charts.columns import draw_columns, effect_chart
@@ -45,6 +46,7 @@ def make_page(run: Run) -> tuple[str, dict[str, str]]:
     styles = class_styles(run.found, run.inspection)
     with open_canvas() as canvas:
         draw_scores(canvas, run.found, styles)
+        draw_backtest(canvas, run.found)
         draw_columns(canvas, run.found, run.inspection, styles)
         panels = draw_searches(canvas, run.found)
     # The page's policy lets this one script run, and no other.

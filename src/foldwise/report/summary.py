@@ -4,7 +4,7 @@ import math
 
 from foldwise.core.findings import Finding
 from foldwise.core.wording import counted, number
-from foldwise.evaluation.results import Estimate, Evaluation
+from foldwise.evaluation.results import STANDINGS, Estimate, Evaluation
 
 # Beside the search's metric, the one that most readers know.
 FAMILIAR = {"binary": "roc_auc", "multiclass": "accuracy", "regression": "r2"}
@@ -25,6 +25,7 @@ def summarise(evaluation: Evaluation, checks: list[Finding]) -> str:
     blocks = [
         _leaderboard(evaluation),
         _scores(evaluation),
+        [against_last_season(evaluation)] if evaluation.backtest else [],
         ["Needs attention" if warnings else "Notes", *attention] if attention else [],
         [HOLDS_ROWS] * evaluation.model.holds_rows,
     ]
@@ -56,6 +57,20 @@ def in_sentence(title: str) -> str:
     """A metric's title without its capital, unless that is a name's or an abbreviation's."""
     is_plain = title.split()[0] in ("Log", "Average", "Accuracy", "Balanced", "Pinball", "Precision", "Gamma")
     return title.lower() if is_plain else title
+
+
+def against_last_season(found: Evaluation) -> str:
+    if not found.backtest:
+        return ""
+    season, compared = found.backtest.season, found.backtest.against_last_season
+    rival = f"the last season of {season:,} steps" if season > 1 else "the last value"
+    is_loss = not found.higher_is_better and 0 < compared.rival < math.inf
+    gain = f", a gain of {compared.gain.value / compared.rival:z.0%}" if is_loss else ""
+    return (
+        f"The forecast {STANDINGS[compared.standing]} repeating {rival}: its "
+        f"{in_sentence(found.titles[found.metric])} is {written(compared.score, found.metric)} against "
+        f"{written(compared.rival, found.metric)}{gain}."
+    )
 
 
 def family_standings(found: Evaluation) -> list[str]:

@@ -8,6 +8,7 @@ import pandas as pd
 from foldwise.core.metrics import describe, reported_metrics
 from foldwise.core.params import Params
 from foldwise.evaluation import baselines, overview
+from foldwise.evaluation.backtest import describe_backtest
 from foldwise.evaluation.classification import describe_classifier
 from foldwise.evaluation.diagnostics import diagnose
 from foldwise.evaluation.held_out import hold_out
@@ -101,6 +102,7 @@ def evaluate(
         trials=board.trials(training),
         classification=None if task.is_regression else describe_classifier(judged, params.model.costs),
         regression=describe_regression(judged) if task.is_regression else None,
+        backtest=describe_backtest(table, parts),
         by=[scores_by(frame[name], parts) for name in params.evaluate.by],
         weakest=weakest_segments(frame, features, cv, constant),
         fairness=[
