@@ -1,7 +1,7 @@
 """`foldwise.fit`: the steps of `dvc repro`, called in a row, in memory."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike, fspath
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from foldwise.api.isolation import isolated
-from foldwise.api.keywords import as_content
+from foldwise.api.keywords import as_content, take_related
 from foldwise.api.result import Result, Run
 from foldwise.core.progress import Console
 from foldwise.io.frames import FRAME, Frame
@@ -31,6 +31,7 @@ def fit(
     target: str,
     *,
     test: Frame | None = None,
+    related: Mapping[str, Frame] | None = None,
     verbose: bool = True,
     **sections: Any,
 ) -> Result:
@@ -43,6 +44,8 @@ def fit(
         table: A pandas or Polars DataFrame, an Arrow table, or the path of a file or a folder of parts.
         target: The column to predict.
         test: Your own test rows, in place of a share of the table.
+        related: The tables of `data.related` by name, in place of their files. A table's `path` may be a
+            DataFrame too.
         verbose: Whether to show progress bars and what the checks find.
         **sections: The sections of params.yaml, each as a dict, such as `search={"effort": "quick"}`.
             Where params.yaml takes an import path, you can pass the function, class or transformer itself.
@@ -59,7 +62,7 @@ def fit(
         True
     """
     console = Console(is_silent=not verbose, always_draws_bars=True)
-    result = Result(run_steps(table, target, test, console, sections))
+    result = Result(run_steps(table, target, test, console, sections, related))
     console.say(repr(result))
     tracking = result.params.tracking if sections.get("tracking") is not None else None
     if wants_log(tracking):
@@ -67,10 +70,18 @@ def fit(
     return result
 
 
-def run_steps(table: Any, target: Any, test: Frame | None, console: Console, sections: dict[str, Any]) -> Run:
+def run_steps(
+    table: Any,
+    target: Any,
+    test: Frame | None,
+    console: Console,
+    sections: dict[str, Any],
+    related: Mapping[str, Frame] | None = None,
+) -> Run:
     """As far as the model. A `Result` takes the later steps when it is asked for what they find."""
     is_path = isinstance(table, str | PathLike)
     content = as_content(sections, fspath(table) if is_path else FRAME, target)
+    related = {name: _snapshot(frame) for name, frame in take_related(content, related or {}).items()}
     rows, test = None if is_path else _snapshot(table), _snapshot(test)
     seconds: dict[str, float] = {}
     with isolated():
@@ -80,7 +91,7 @@ def run_steps(table: Any, target: Any, test: Frame | None, console: Console, sec
         for family in params.families:
             check_family(family, params)
         with _timed("ingest", seconds):
-            typed = ingest(params, console, rows, test)
+            typed = ingest(params, console, rows, test, related)
         with _timed("split", seconds):
             plan, training, findings = split(typed, params, console)
         searches, fits = [], {}
@@ -93,9 +104,9 @@ def run_steps(table: Any, target: Any, test: Frame | None, console: Console, sec
             is_refitted = params.model.refit == "all"
             model = refit_on_every_row(typed, plan, candidate, params, console) if is_refitted else candidate
     return Run(
-        content=content, params=params, rows=rows, test_rows=test, table=typed, plan=plan, training=training,
-        findings=findings, searches=searches, fits=fits, candidate=candidate, validation=validation,
-        model=model, step_seconds=seconds, trial_seconds=stopwatch.seconds,
+        content=content, params=params, rows=rows, test_rows=test, related=related, table=typed, plan=plan,
+        training=training, findings=findings, searches=searches, fits=fits, candidate=candidate,
+        validation=validation, model=model, step_seconds=seconds, trial_seconds=stopwatch.seconds,
     )  # fmt: skip
 
 

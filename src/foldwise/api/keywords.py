@@ -26,6 +26,18 @@ def as_content(sections: Mapping[str, Any], path: str, target: Any) -> dict[str,
     return content
 
 
+def take_related(content: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The related tables that are in memory. `content` is left with the paths of the others."""
+    blocks, frames = content["data"].get("related"), dict(given)
+    for name, block in blocks.items() if isinstance(blocks, dict) else ():
+        if isinstance(block, dict) and (source := frames.pop(name, block.pop("path", None))) is not None:
+            if isinstance(source, str | PathLike):
+                block["path"] = fspath(source)
+            else:
+                frames[name] = source
+    return frames
+
+
 def _plain(value: Any, key: Any = None) -> Any:
     if isinstance(value, Mapping):
         return {_plain(name): _plain(item, name) for name, item in value.items()} | _unpacked(value)

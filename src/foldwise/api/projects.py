@@ -1,6 +1,7 @@
 """`Result.to_project`: from a notebook's keywords and tables to a project that `dvc repro` runs."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -20,17 +21,30 @@ from foldwise.io.frames import Frame, read_frame
 from foldwise.project.validation import parse_params
 
 
-def write_project(folder: Path, content: dict[str, Any], rows: Frame | None, test_rows: Frame | None) -> None:
+def write_project(
+    folder: Path,
+    content: dict[str, Any],
+    rows: Frame | None,
+    test_rows: Frame | None,
+    related: dict[str, Frame],
+) -> None:
     """`foldwise init` makes it, in a process of its own, as DVC changes the logging of the one it runs in."""
     content = deepcopy(content)
     modules = {module for name in named_code(parse_params(content)) if (module := _own_module(name, folder))}
     if reused := content.get("search", {}).get("reuse"):
         content["search"]["reuse"] = str(Path(reused).resolve())
     with TemporaryDirectory() as scratch:
-        for key, name, frame in (("path", "table", rows), ("test_path", "test", test_rows)):
+        data = content["data"]
+        tables = [(data, "path", "table", rows), (data, "test_path", "test", test_rows)]
+        tables += [
+            (data["related"][n], "path", "related-" + re.sub(r"\W", "_", n), each)
+            for n, each in related.items()
+        ]
+        for at, (block, key, name, frame) in enumerate(tables):
             if frame is not None:
-                content["data"][key] = f"{scratch}/{name}.parquet"
-                pq.write_table(pa.table(read_frame(frame).columns), content["data"][key])
+                Path(scratch, str(at)).mkdir()
+                block[key] = f"{scratch}/{at}/{name}.parquet"
+                pq.write_table(pa.table(read_frame(frame).columns), block[key])
         words = [f"--data={content['data'].pop('path')}", f"--target={content['data'].pop('target')}"]
         changes = {"families": content.pop("families")}
         changes |= {

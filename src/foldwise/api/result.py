@@ -45,6 +45,7 @@ class Run:
     params: Params
     rows: Frame | None  # as they were given; None for a path
     test_rows: Frame | None
+    related: dict[str, Frame]
     table: Table
     plan: Plan
     training: TrainingSet
@@ -139,7 +140,7 @@ class Result:
 
     def to_project(self, folder: str | PathLike[str]) -> None:
         """Make a git and DVC project with the table and the params, in which `dvc repro` gives this model."""
-        write_project(Path(folder), self._run.content, self._run.rows, self._run.test_rows)
+        write_project(Path(folder), self._run.content, self._run.rows, self._run.test_rows, self._run.related)
 
     def log(self, tracking: TrackingParams | dict[str, Any] | None = None) -> None:
         """Log the run and its model to MLflow: as the `tracking` section says, or else to the active run."""
