@@ -17,7 +17,9 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import Params
+from foldwise.io.database import parse_url
 from foldwise.project import paths
+from foldwise.project.snapshot import Snapshot
 from foldwise.project.validation import parse_params
 from foldwise.schema.declared import Declared
 from foldwise.schema.ingest import check_names
@@ -35,31 +37,45 @@ class _KeepsDatesAsText(RoundTripConstructor):
 _KeepsDatesAsText.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
-def run(folder: Path, data: Path, target: str, changes: list[str]) -> None:
-    _check_places(folder, data)
+def run(
+    folder: Path,
+    data: Path | None,
+    target: str,
+    changes: list[str],
+    db: str | None = None,
+    query: str | None = None,
+) -> None:
+    if (data is None) == (db is None) or (db is None) != (query is None):
+        raise FoldwiseError("Name the table with either --data FILE, or --db URL and --query SQL.")
+    if data is not None:
+        _check_data(folder, data)
+    _check_folder(folder)
+    snapshot = Snapshot(parse_url(db), query) if db and query else None
     yaml = _yaml_that_keeps_comments()
     content = yaml.load((_TEMPLATE / "params.yaml").read_text())
-    content["data"].update(path=str(data), target=target)
+    content["data"].update(path=str(data or Snapshot.PATH.as_posix()), target=target)
     for change in changes:
         _apply(content, change, yaml)
     params = parse_params(content)
-    _check_params(params)
+    _check_params(params, snapshot)
 
-    inputs = {"path": Path(params.data.path)}
-    if params.data.test_path and Path(params.data.test_path).exists():
-        inputs["test_path"] = Path(params.data.test_path)
-    copies = _copy_in(inputs, folder)
-    _track(folder, list(copies.values()))
-    content["data"].update({key: DoubleQuotedScalarString(path.as_posix()) for key, path in copies.items()})
+    data_block = content["data"]
+    places = [(data_block, "path")] * (snapshot is None) + [(data_block, "test_path")]
+    places += [(block, "path") for block in (data_block.get("related") or {}).values()]
+    places = [(block, key) for block, key in places if block.get(key) and Path(block[key]).exists()]
+    copies = _copy_in([Path(block[key]) for block, key in places], folder, [Snapshot.PATH] * bool(snapshot))
+    _track(folder, copies, snapshot)
+    for (block, key), copy in zip(places, copies, strict=True):
+        block[key] = DoubleQuotedScalarString(copy.as_posix())
     yaml.dump(content, folder / paths.PARAMS)
     (folder / "dvc.yaml").write_text((_TEMPLATE / "dvc.yaml").read_text())
     with (folder / ".gitignore").open("a") as ignored:
         ignored.write("\n" * bool(ignored.tell()) + (_TEMPLATE / "gitignore").read_text())
-    _commit(folder, list(copies.values()))
+    _commit(folder, copies + [Snapshot.PATH] * bool(snapshot))
     print(f"Made a project in {folder}. Next:\n  cd {shlex.quote(str(folder))}\n  dvc repro")
 
 
-def _check_places(folder: Path, data: Path) -> None:
+def _check_data(folder: Path, data: Path) -> None:
     if not data.exists() and (remote := _REMOTE.fullmatch(data.as_posix())):
         url = f"{remote[1]}://{remote[2]}"
         raise FoldwiseError(
@@ -71,13 +87,19 @@ def _check_places(folder: Path, data: Path) -> None:
         raise FoldwiseError(f"--data is {str(data)!r}, which does not exist.")
     if data.is_dir() and folder.resolve().is_relative_to(data.resolve()):
         raise FoldwiseError(f"The project cannot be inside its own data, {data}. Choose another folder.")
+
+
+def _check_folder(folder: Path) -> None:
     for name in ("params.yaml", "dvc.yaml", ".dvc"):
         if (folder / name).exists():
             raise FoldwiseError(f"{folder} already has a {name}. Edit that project, or choose a new folder.")
 
 
-def _check_params(params: Params) -> None:
-    check_names(Declared.of(params))
+def _check_params(params: Params, snapshot: Snapshot | None) -> None:
+    if snapshot:
+        Declared.of(params).check_names(snapshot.column_names(), "the query's result")
+    else:
+        check_names(Declared.of(params))
     # An estimator of the user's own may have to wait for the project that will hold its code.
     for name in [name for name, block in params.families.items() if block.space and not block.estimator]:
         from foldwise.tuning.schedule import check_family
@@ -115,13 +137,15 @@ def _apply(content: Any, change: str, yaml: YAML) -> None:
     content[parts[-1]] = value
 
 
-def _copy_in(inputs: dict[str, Path], folder: Path) -> dict[str, Path]:
+def _copy_in(inputs: list[Path], folder: Path, taken: list[Path]) -> list[Path]:
     """Where each input now lies in the project. Nothing already there is overwritten."""
-    copies: dict[str, Path] = {}
-    for key, source in inputs.items():
+    copies: list[Path] = []
+    for source in inputs:
         name = _MISREAD_BY_DVC.sub("_", source.resolve().name if source.is_dir() else source.name)
-        copies[key] = _RAW / (f"test-{name}" if _RAW / name in copies.values() else name)
-        copy = folder / copies[key]
+        while _RAW / name in (*copies, *taken):
+            name = f"test-{name}" if len(copies) == 1 else f"other-{name}"
+        copies.append(_RAW / name)
+        copy = folder / copies[-1]
         if copy.exists() and not copy.samefile(source):
             raise FoldwiseError(f"{copy} already exists. Move it away, or pass it as --data.")
         if not copy.exists():
@@ -130,18 +154,22 @@ def _copy_in(inputs: dict[str, Path], folder: Path) -> dict[str, Path]:
     return copies
 
 
-def _track(folder: Path, data: list[Path]) -> None:
+def _track(folder: Path, data: list[Path], snapshot: Snapshot | None) -> None:
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
 
+    folder.mkdir(parents=True, exist_ok=True)
     _git(folder, "init")
     logging.getLogger("dvc").setLevel(logging.ERROR)  # its advice is about git steps that we take next
     try:
         with chdir(folder), Repo.init() as repo:
             with repo.config.edit() as config:
                 config["core"].update(analytics=False, check_update=False)
-            repo.add([str(path) for path in data])
-    except DvcException as error:
+            if snapshot:
+                snapshot.add_to(repo)
+            if data:
+                repo.add([str(path) for path in data])
+    except (DvcException, FoldwiseError) as error:
         shutil.rmtree(folder / ".dvc", ignore_errors=True)  # so that the command can be run again
         raise FoldwiseError(f"DVC cannot track the data in {folder}: {str(error).strip()}") from error
 
