@@ -18,12 +18,13 @@ URI = "models:/foldwise@current"
 def raw_rows(rows, seed):
     frame, rng = make_frame(rows=rows, seed=seed), np.random.default_rng(seed)
     days = np.datetime64("2024-01-01") + rng.integers(0, 300, rows)
-    # pandas would read each of the last three wrongly from a CSV.
+    # pandas would read the code, release and region wrongly from a CSV.
     return frame.assign(
         day=days.astype(str),
         code=np.where(frame.y == "yes", rng.choice(["007", "012"], rows), "012"),
         release=np.where(frame.y == "yes", rng.choice(["2.1", "2.10"], rows), "2.10"),
         region=np.where(frame.a > 0, "NA", "EU"),
+        rate=[f"{share:.1%}" for share in frame.b / 40],
     )
 
 
@@ -73,6 +74,13 @@ def test_served(case):
         check(ask(json={"instances": records}))
         check(ask(json={"inputs": records[0]}), 1)
         check(ask(data=rows.to_csv(index=False), headers={"Content-Type": "text/csv"}))
+        unknown = rows.assign(region=["NA", None] * 10).to_csv(index=False)
+        (project.folder / "blanks.csv").write_text(unknown)
+        assert foldwise(project, "predict blanks.csv --out blanks.parquet") == 0
+        answer = ask(data=unknown, headers={"Content-Type": "text/csv"}).json()["predictions"]
+        pd.testing.assert_frame_equal(
+            pd.DataFrame(answer), pd.read_parquet(project.folder / "blanks.parquet")
+        )
         refused = ask(data=rows.assign(a="much").to_csv(index=False), headers={"Content-Type": "text/csv"})
         assert refused.status_code == 400 and "'a'" in refused.text
         refused = ask(json={"dataframe_records": [{"a": 1}]})

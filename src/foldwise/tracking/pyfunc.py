@@ -5,8 +5,7 @@ none, and load this one by its name.
 """
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass, field
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,11 @@ from foldwise.schema.reading import read_csv_body
 _SCORING_SERVER = "mlflow.pyfunc.scoring_server"
 
 
+@dataclass(frozen=True)
+class _CsvBody:
+    content: bytes = field(repr=False)  # MLflow puts its input in error messages
+
+
 class ServedModel:
     """Raw rows in, and the columns of `foldwise predict` out."""
 
@@ -30,27 +34,26 @@ class ServedModel:
         self.model = model
 
     def predict(self, rows: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        with _as_bad_request():
+        try:
+            if (
+                isinstance(rows, pd.DataFrame)
+                and rows.size == 1
+                and isinstance(body := rows.iat[0, 0], _CsvBody)
+            ):
+                typed = read_csv_body(body.content, self.model.schema).frame
+                return self.model.table(typed, self.model.values(typed))
             return self.model.predict_table(_as_frame(rows))
+        except FoldwiseError as error:
+            # The scoring server passes on the message of no other kind of error.
+            raise MlflowException.invalid_parameter_value(str(error)) from error
 
-    def read_csv(self, csv_input: StringIO | str, schema: Any = None) -> pd.DataFrame:
-        """A request's body, or the path that `mlflow models predict` was given."""
+    def wrap_csv(self, csv_input: StringIO | str, schema: Any = None) -> pd.DataFrame:
+        """Carry a request's body, or the file of `mlflow models predict`, to `predict` in one cell."""
         content = Path(csv_input).read_bytes() if isinstance(csv_input, str) else csv_input.read().encode()
-        with _as_bad_request():
-            rows = read_csv_body(content, self.model.schema).frame
-        return rows.drop(columns=[column.name for column in self.model.schema.columns if column.expression])
+        return pd.DataFrame({self.model.schema.inputs[0].name: [_CsvBody(content)]})
 
     def get_raw_model(self) -> Model:
         return self.model
-
-
-@contextmanager
-def _as_bad_request() -> Iterator[None]:
-    """The scoring server passes on the message of no other kind of error."""
-    try:
-        yield
-    except FoldwiseError as error:
-        raise MlflowException.invalid_parameter_value(str(error)) from error
 
 
 def _as_frame(rows: Any) -> pd.DataFrame:
@@ -75,5 +78,5 @@ def _load_pyfunc(folder: str) -> ServedModel:
     # MLflow's server guesses a CSV's types with pandas, which turns 007 into 7 and NA into a blank. It has no
     # hook for another reader. It serves one model, and a logged model pins its MLflow release.
     if _SCORING_SERVER in sys.modules:
-        sys.modules[_SCORING_SERVER].parse_csv_input = served.read_csv  # type: ignore[attr-defined]
+        sys.modules[_SCORING_SERVER].parse_csv_input = served.wrap_csv  # type: ignore[attr-defined]
     return served
