@@ -30,7 +30,6 @@ from foldwise.io.formats.delimited import read_delimited
 from foldwise.io.formats.json_lines import read_json_lines
 from foldwise.io.formats.statistical import read_arff, read_statistical
 from foldwise.io.formats.textfile import Body, survey
-from foldwise.io.formats.workbook import read_workbook
 from foldwise.io.header import UNNAMED, EmptyFile, Request
 
 _BATCH_CELLS = 2_000_000
@@ -101,6 +100,8 @@ def _read_part(path: Path, request: Request) -> Iterator[Cells]:
     if kind in FEATHER:
         return read_feather(path)
     if kind in WORKBOOKS:
+        from foldwise.io.formats.workbook import read_workbook  # a served model has no use for calamine
+
         return without_filler(read_workbook(path, request))
     if path.suffix.lower() in STATISTICAL:
         return read_statistical(path)
