@@ -14,6 +14,7 @@ from foldwise import __version__
 from foldwise.core.errors import FoldwiseError
 from foldwise.project import paths
 from foldwise.project.timings import timed
+from foldwise.serving.options import add_server_options
 from foldwise.tracking.environment import QUIET
 
 STAGES = ("check", "ingest", "split", "tune", "train", "evaluate", "persist", "explain", "report", "track")
@@ -41,12 +42,35 @@ def make_parser() -> argparse.ArgumentParser:
     predict.add_argument("file", type=Path, metavar="FILE")
     predict.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .csv or .parquet file")
     predict.add_argument(
-        "--model", default=str(paths.FINAL), metavar="DIR",
-        help="a saved model, or models:/NAME@ALIAS or models:/NAME/VERSION (default: %(default)s)",
-    )  # fmt: skip
+        "--reasons", type=int, default=0, metavar="N", help="add each row's N strongest reasons"
+    )
     predict.add_argument("--explain", action="store_true", help="add each column's Shapley value")
     predict.add_argument("--report", type=Path, metavar="FILE.json", help="write the drift and the scores")
     predict.add_argument("--fail-on-drift", action="store_true", help="exit with status 3 on drift")
+
+    serve = commands.add_parser("serve", help="answer HTTP requests with the model")
+    add_server_options(serve)
+
+    export = commands.add_parser("export", help="write the model in a form that needs no foldwise")
+    export.add_argument("folder", type=Path, metavar="DIR")
+    export.add_argument("--format", dest="form", required=True, choices=("package", "onnx", "sql"))
+    export.add_argument("--table", metavar="NAME", help="the table that the SQL reads (default: new_rows)")
+
+    for command in (predict, serve, export):
+        command.add_argument(
+            "--model", default=str(paths.FINAL), metavar="DIR",
+            help="a saved model, or models:/NAME@ALIAS or models:/NAME/VERSION (default: %(default)s)",
+        )  # fmt: skip
+    for command in (predict, export):
+        command.add_argument(
+            "--keep", action="extend", nargs="+", default=[], metavar="COLUMN",
+            help="an input column to copy beside the predictions",
+        )  # fmt: skip
+    for command in (predict, serve):
+        command.add_argument(
+            "--related", action="extend", nargs="+", default=[], metavar="NAME=FILE",
+            help="a related table, or a forecast's history",
+        )  # fmt: skip
 
     promote = commands.add_parser("promote", help="make the current model the champion, if it is no worse")
     how = promote.add_mutually_exclusive_group()
@@ -63,7 +87,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     compare.add_argument("--out", type=Path, metavar="FILE.md", help="write the Markdown here too")
 
-    for command in (predict, promote, compare):
+    for command in (predict, serve, export, promote, compare):
         command.add_argument(
             "--trust", dest="trusted", action="append", default=[], metavar="TYPE",
             help="a class of your own estimator that the model may load; repeat it for several",

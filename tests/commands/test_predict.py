@@ -180,3 +180,28 @@ def test_an_own_estimator_needs_trust(tmp_path, capsys):
     options = capsys.readouterr().err.partition("add ")[2]
     assert "--trust sklearn.neighbors" in options
     assert foldwise(project, f"predict table.csv --out out.csv {options}") == 0
+
+
+def test_kept_columns_come_through_as_the_file_has_them(binary, small_batches):
+    frame = make_frame(rows=500, seed=1).astype({"b": "str"})
+    frame = frame.assign(b="0" + frame.b, note=["=1+1", "007", "NA", None, "x"] * 100, prediction="old")
+    frame.to_csv(binary.folder / "new.csv", index=False)
+    assert foldwise(binary, "predict new.csv --out kept.parquet --keep note b --keep id prediction") == 0
+    table = pd.read_parquet(binary.folder / "kept.parquet")
+    assert list(table)[:5] == ["note", "b", "prediction_", "id", "prediction"]
+    assert table[["note", "b"]].fillna("").values.tolist() == frame[["note", "b"]].fillna("").values.tolist()
+    assert foldwise(binary, "predict new.csv --out kept.csv --keep note") == 0
+    assert (binary.folder / "kept.csv").read_text().splitlines()[1].startswith("'=1+1,")
+    assert foldwise(binary, "predict new.csv --out kept.csv --keep nota") == 1
+
+
+def test_reasons_put_the_largest_contributions_in_words(binary):
+    frame = make_frame(rows=20, seed=1)
+    table, _ = predict(binary, frame, "--reasons 5 --explain")
+    shares = table.filter(like="contribution_").rename(columns=lambda name: name.partition("_")[2])
+    for row, name in shares.abs().idxmax(axis=1).items():
+        effect = "raises" if shares[name][row] > 0 else "lowers"
+        words, _, amount = table.reason_1[row].rpartition(" by ")
+        assert words == f"{name} is {frame[name][row]}, which {effect} the probability of yes"
+        assert float(amount) == pytest.approx(abs(shares[name][row]), rel=0.01)
+    assert table.reason_5.isna().all()

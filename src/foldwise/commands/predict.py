@@ -1,29 +1,39 @@
 """`foldwise predict`: score a table batch by batch, so that it need not fit in memory."""
 
 import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from foldwise.commands.output import check_output, open_output
-from foldwise.commands.trust import open_model
-from foldwise.core import archive
+from foldwise.commands.trust import open_source
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import write_json
 from foldwise.core.wording import counted
-from foldwise.inference.model import Model
+from foldwise.inference.explaining.reasons import strongest_reasons
+from foldwise.inference.model import Model, unused_name
+from foldwise.io.header import Request, match_names, unknown_column
+from foldwise.io.sources import read_cells
 from foldwise.monitoring.monitor import Monitor, describe
+from foldwise.project.related import named_tables
+from foldwise.schema.columns import Schema
 from foldwise.schema.reading import read_batches
 
 DRIFT_STATUS = 3
-_EXPLAINED_CELLS = 4_000_000  # rows x columns x classes, at once
+_MOST_REASONS = 100
 
 
 def run(
     file: Path,
     out: Path,
     model: str,
+    keep: list[str],
+    reasons: int,
+    related: list[str],
     explain: bool,
     report: Path | None,
     fail_on_drift: bool,
@@ -31,15 +41,26 @@ def run(
 ) -> int:
     check_output(out)
     _check_apart(file, out, report)
-    opened, identity = _open(model, trusted)
+    if not 0 <= reasons <= _MOST_REASONS:
+        raise FoldwiseError(
+            f"--reasons {reasons} must be from 1 to {_MOST_REASONS}. For more, use --explain."
+        )
+    opened, digest, version = open_source(model, trusted)
+    tables = named_tables(opened.schema, related)
+    kept = _kept_cells(file, opened.schema, keep) if keep else repeat({})
     monitor = Monitor(opened)
     with open_output(out) as write:
-        for batch in read_batches(file, opened.schema):
+        for read, cells in zip(read_batches(file, opened.schema), kept, strict=False):
+            batch = replace(read, frame=tables.add_to(read.frame))
             values = opened.values(batch.frame)
             table = opened.table(batch.frame, values)
-            write(table.join(_reasons(opened, batch.frame), suffixes=("_", "")) if explain else table)
+            if explain or reasons:
+                table = table.join(_explained(opened, batch.frame, explain, reasons), suffixes=("_", ""))
+            write(_with_kept(table, cells, opened))
             monitor.add(batch, values)
 
+    identity = {"source": model, "version": version, "digest": digest}
+    identity |= {"target": opened.schema.target.name, "task": opened.task.kind}
     result = {"model": identity, "input": str(file), "output": str(out), **monitor.result()}
     if report is not None:
         write_json(report, result)
@@ -65,27 +86,27 @@ def _check_apart(file: Path, out: Path, report: Path | None) -> None:
         raise FoldwiseError(f"--report {report} must end in .json.")
 
 
-def _open(source: str, trusted: list[str]) -> tuple[Model, dict[str, Any]]:
-    """The model, and what identifies it."""
-
-    def read(folder: Path, version: int | None) -> tuple[Model, dict[str, Any]]:
-        model = open_model(folder, trusted)
-        identity = {"source": source, "version": version, "digest": archive.saved_digest(folder)}
-        return model, identity | {"target": model.schema.target.name, "task": model.task.kind}
-
-    if not source.startswith("models:"):
-        return read(Path(source), None)
-    from foldwise.tracking.registry import download_model
-
-    with download_model(source) as (folder, version):
-        return read(folder, int(version))
+def _with_kept(table: pd.DataFrame, kept: dict[str, Any], model: Model) -> pd.DataFrame:
+    """The kept columns come first. One that the model carries anyway is not repeated."""
+    carried = {column.name for column in model.carried(()).values()}
+    added = {unused_name(name, table): cells for name, cells in kept.items() if name not in carried}
+    return pd.concat([pd.DataFrame(added, table.index), table], axis=1)
 
 
-def _reasons(model: Model, typed: pd.DataFrame) -> pd.DataFrame:
-    step = max(_EXPLAINED_CELLS // (len(model.schema.features) * model.task.width), 1)
-    parts = []
-    for start in range(0, len(typed), step):
-        base, contributions, label = model.explanation(typed.iloc[start : start + step])
+def _kept_cells(file: Path, schema: Schema, names: list[str]) -> Iterator[dict[str, Any]]:
+    """For each batch, these columns as the file has them, and not as the model would type them."""
+    request = Request(schema.target.name, schema.layout, tuple(column.name for column in schema.inputs))
+    for cells in filter(len, read_cells(file, request)):
+        found = match_names(names, cells.columns, ())
+        if absent := [name for name in names if name not in found]:
+            raise unknown_column("--keep", absent[0], cells.file, cells.columns)
+        yield {name: pd.arrays.ArrowExtensionArray(cells[found[name]]) for name in names}
+
+
+def _explained(model: Model, typed: pd.DataFrame, with_values: bool, reasons: int) -> pd.DataFrame:
+    explanation = base, contributions, label = model.explanation(typed)
+    parts = [strongest_reasons(typed, explanation, reasons, model.schema.target.name)]
+    if with_values:
         about = {"base_value": base} if label is None else {"explained_class": label, "base_value": base}
-        parts.append(pd.DataFrame(about, contributions.index).join(contributions.add_prefix("contribution_")))
-    return pd.concat(parts)
+        parts += [pd.DataFrame(about, typed.index), contributions.add_prefix("contribution_")]
+    return pd.concat(parts, axis=1)

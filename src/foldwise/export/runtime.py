@@ -13,7 +13,7 @@ from foldwise.core.files import write_text
 from foldwise.inference.model import Model
 
 PACKAGES = ("core", "io", "schema", "inference")
-CSV_LIBRARIES = ("chardet", "clevercsv")  # for `schema.reading`; predicting from a frame needs neither
+CSV_LIBRARIES = ("chardet",)  # for `schema.reading`, which an ordinary model needs only for files
 _ALWAYS = ("joblib", "numpy", "pandas", "pyarrow")
 
 
@@ -45,6 +45,8 @@ def requirements(model: Model, also: Iterable[str] = ()) -> list[str]:
         libraries.add("pandera")
     if any(column.expression for column in model.schema.columns):
         libraries.add("duckdb")
+    if model.schema.table_names:
+        libraries.update(CSV_LIBRARIES)
     return [f"{library}=={version(library)}" for library in sorted(libraries)]
 
 

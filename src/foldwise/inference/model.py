@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,8 +25,14 @@ from foldwise.inference.profile import Profile
 from foldwise.inference.spec import ModelSpec
 from foldwise.inference.tracing.program import Untraceable
 from foldwise.inference.trees.trees import HAS_NUMBA
+from foldwise.io.frames import Frame
 from foldwise.schema.columns import Column, Schema
 from foldwise.schema.conform import conform_inputs
+
+if TYPE_CHECKING:
+    from foldwise.schema.related.tables import RelatedTables, Sources
+
+type Related = Sources | RelatedTables | None
 
 _CHUNK = 8192  # rows whose features stay in the processor's cache
 
@@ -55,6 +61,22 @@ class Explanation(NamedTuple):
 @stored("model", encoder="coder", postprocessor="finish", spec="blueprint")
 @dataclass(frozen=True, repr=False)
 class Model:
+    """A trained model, which takes raw rows. `foldwise.load` opens one, and `foldwise.fit` makes one.
+
+    Its methods take a pandas or Polars DataFrame, or an Arrow table, with the columns of the training table.
+    A model with related tables or a history needs those too, as `related={"orders": frame or path}`.
+
+    Examples:
+        >>> import foldwise
+        >>> from sklearn.datasets import load_wine
+        >>> frame = load_wine(as_frame=True).frame
+        >>> model = foldwise.fit(frame, "target", families={"linear": {"trials": 1}}, verbose=False).model
+        >>> list(model.predict_table(frame))
+        ['prediction', 'probability_0', 'probability_1', 'probability_2']
+        >>> model.predict_row(frame.iloc[0].to_dict())["prediction"]
+        0
+    """
+
     schema: Schema
     task: Task
     encoder: MatrixEncoder
@@ -88,46 +110,48 @@ class Model:
             raise AttributeError("A regression model has no classes_.")
         return np.array(self.task.classes, dtype=object if isinstance(self.task.classes[0], str) else None)
 
-    def predict(self, frame: pd.DataFrame) -> np.ndarray:
-        """Labels as they were written, or numbers."""
-        return self._answers(self.values(self._typed(frame)))
+    def predict(self, frame: Frame, *, related: Related = None) -> np.ndarray:
+        """Each row's label, as it was written in training, or its number."""
+        return self._answers(self.values(self._typed(frame, related)))
 
-    def predict_proba(self, frame: pd.DataFrame) -> np.ndarray:
-        """A column for each of `classes_`."""
+    def predict_proba(self, frame: Frame, *, related: Related = None) -> np.ndarray:
+        """Calibrated probabilities, with a column for each of `classes_`."""
         if self.task.is_regression:
             raise FoldwiseError("A regression model has no probabilities. Use predict or predict_table.")
-        return self.values(self._typed(frame))
+        return self.values(self._typed(frame, related))
 
-    def predict_table(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def predict_table(self, frame: Frame, *, related: Related = None) -> pd.DataFrame:
         """The columns that `foldwise predict` writes, with the frame's index."""
-        typed = self._typed(frame)
+        typed = self._typed(frame, related)
         return self.table(typed, self.values(typed))
 
-    def predict_row(self, row: Mapping[str, Any]) -> dict[str, Any]:
-        """The columns of `predict_table` for one row, quickly and without warnings. None is a blank.
+    def predict_row(self, row: Mapping[str, Any], *, related: Related = None) -> dict[str, Any]:
+        """The columns of `predict_table` for one row, given as a dict in which None is a blank.
 
-        >>> model.predict_row({"age": 41, "plan": "pro", "income": None})
-        {'prediction': 'no', 'probability_no': 0.93, 'probability_yes': 0.07}
+        It is many times quicker than a frame of one row, and gives no warnings.
         """
         if not isinstance(row, Mapping):
             raise FoldwiseError(f"Pass one row as a dict of its columns, not a {type(row).__name__}.")
         if self._row_predictor and (result := self._row_predictor(row)):
             return result
         typed = conform_inputs(pd.DataFrame([dict(row)], dtype=object), self.schema).frame
+        typed = self._with_related(typed, related)
         return records_of(self.table(typed, self.values(typed)))[0]
 
-    def explain(self, frame: pd.DataFrame, label: Any = None) -> pd.DataFrame:
+    def explain(self, frame: Frame, label: Any = None, *, related: Related = None) -> pd.DataFrame:
         """Shapley values, a column for each feature and `base_value`, that add up to each row's prediction.
 
         A classifier explains the probability of `label`: by default the positive class, or the likeliest.
         """
-        base, contributions, _ = self.explanation(self._typed(frame), label)
+        base, contributions, _ = self.explanation(self._typed(frame, related), label)
         contributions.insert(0, unused_name("base_value", contributions), base)
         return contributions
 
-    def reasons(self, frame: pd.DataFrame, count: int = 3, label: Any = None) -> pd.DataFrame:
+    def reasons(
+        self, frame: Frame, count: int = 3, label: Any = None, *, related: Related = None
+    ) -> pd.DataFrame:
         """Each row's `count` largest Shapley values in words, as the columns `reason_1` and so on."""
-        typed = self._typed(frame)
+        typed = self._typed(frame, related)
         return strongest_reasons(typed, self.explanation(typed, label), count, self.schema.target.name)
 
     def values(self, typed: pd.DataFrame) -> np.ndarray:
@@ -159,7 +183,11 @@ class Model:
 
     def carried(self, taken: Collection[str]) -> dict[str, Column]:
         """The columns that go from the input to the output, by a name that is not `taken`."""
-        return {unused_name(c.name, taken): c for c in self.schema.with_role("identifier", "group")}
+        columns = [
+            *map(self.schema.__getitem__, self.schema.keys),
+            *self.schema.with_role("identifier", "group"),
+        ]
+        return {unused_name(column.name, taken): column for column in columns}
 
     def table(self, typed: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
         columns = self.outputs(values, self.encoder.encode(typed) if self.uncertainty else None)
@@ -177,7 +205,7 @@ class Model:
 
     @cached_property
     def _row_predictor(self) -> Callable[[Mapping[str, Any]], dict[str, Any] | None] | None:
-        if HAS_NUMBA and not any(column.expression for column in self.schema.columns):
+        if HAS_NUMBA and not any(column.is_generated for column in self.schema.columns):
             from foldwise.inference.row import RowPredictor
 
             with suppress(Untraceable):
@@ -197,11 +225,19 @@ class Model:
             return values[:, 0]
         return self.classes_[metrics.decide(self.task, values, self.postprocessor.threshold)]
 
-    def _typed(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def _typed(self, frame: Frame, related: Related = None) -> pd.DataFrame:
         conformed = conform_inputs(frame, self.schema)
         for notice in conformed.notices:
             warnings.warn(notice, stacklevel=3)
-        return conformed.frame
+        return self._with_related(conformed.frame, related)
+
+    def _with_related(self, typed: pd.DataFrame, related: Related) -> pd.DataFrame:
+        if related is None and not self.schema.table_names:
+            return typed
+        from foldwise.schema.related.tables import RelatedTables  # with the readers of every format
+
+        tables = related if isinstance(related, RelatedTables) else RelatedTables(self.schema, related)
+        return tables.add_to(typed)
 
 
 def unused_name(name: str, taken: Any) -> str:

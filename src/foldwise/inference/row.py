@@ -38,6 +38,7 @@ class RowPredictor:
         self._known = {column.name for column in schema.columns}
         inputs = np.concatenate([registers for _, registers in traced.inputs])
         self._run = Interpreter(traced.program, inputs, np.array(list(traced.outputs.values())))
+        self._run(np.nan)  # compiles now, if it must, and not for the first row
         # A feature that the matrix has no line for is still checked.
         read = {reader.name for reader in self._readers}
         self._checked = [_Reader(c, schema, None) for c in schema.inputs if c.name not in read]

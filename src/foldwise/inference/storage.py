@@ -14,7 +14,24 @@ from foldwise.inference.saved_estimator import collecting_estimators
 def load(folder: str | PathLike[str] = "models/final", trusted: Collection[str] = ()) -> Model:
     """Open a saved model. No code in its files is ever run.
 
-    A family of your own may hold types beyond skops' safe list. Each must then be named in `trusted`.
+    Args:
+        folder: A project's `models/final`, or a folder that `Result.save` wrote.
+        trusted: The types beyond skops' safe list that the model may hold, which only your own estimators
+            and transformers bring. The error lists any that are missing.
+
+    Raises:
+        FoldwiseError: If the folder is missing, damaged or from a newer foldwise, or needs more trust.
+
+    Examples:
+        >>> import foldwise, tempfile
+        >>> from sklearn.datasets import load_wine
+        >>> frame = load_wine(as_frame=True).frame
+        >>> result = foldwise.fit(frame, "target", families={"linear": {"trials": 1}}, verbose=False)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = result.save(folder)
+        ...     model = foldwise.load(folder)
+        >>> model.predict(frame[:3]).tolist()
+        [0, 0, 0]
     """
     model, needed = _read(Path(folder))
     if model.task.own_metric and model.task.metric not in trusted:

@@ -7,7 +7,7 @@ background and the same walks, so its values do not depend on the rows explained
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from foldwise.inference.explaining.fits import BACKGROUND, by_paths, by_walks, h
 from foldwise.inference.links import inverse_link
 from foldwise.inference.matrix import Matrix
 from foldwise.inference.member import Member
+from foldwise.inference.recipe import Recipe
 
 if TYPE_CHECKING:
     from foldwise.inference.model import Model
@@ -35,10 +36,10 @@ class _StandIn:
     base: np.ndarray  # (outputs,)
     shares: np.ndarray  # (outputs, columns, rows)
 
-    def predict(self, raw: np.ndarray) -> np.ndarray:
+    def predict(self, raw: np.ndarray, scales: np.ndarray | float) -> np.ndarray:
         fit = self.member.fits[0]
         prediction = fit.scale.undo(inverse_link(getattr(fit.predictor, "link", "identity"), raw))
-        return self.member.weight * self.member.correction.apply(prediction)
+        return self.member.weight * self.member.correction.apply(prediction * scales)
 
 
 def shapley_values(
@@ -57,7 +58,7 @@ def shapley_values(
 
     def explain(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         part = matrix.take(np.concatenate([np.arange(BACKGROUND), BACKGROUND + rows]))
-        return _walk_through(model, _stand_ins(model.members, part, column_of), about[rows])
+        return _walk_through(model, part, column_of, about[rows])
 
     step = int(np.clip(_MOST_CELLS // (BACKGROUND * count * model.task.width), BACKGROUND, _CHUNK))
     chunks = np.split(np.arange(len(features)), range(step, len(features), step))
@@ -97,25 +98,35 @@ def _stand_ins(members: list[Member], matrix: Matrix, column_of: np.ndarray) -> 
 
 
 def _walk_through(
-    model: Model, stand_ins: list[_StandIn], about: np.ndarray
+    model: Model, matrix: Matrix, column_of: np.ndarray, about: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """One walk from each background row to each row, with every other order reversed."""
-    count = stand_ins[0].shares.shape[1]
+    count = column_of.max() + 1
     turns = _turns(BACKGROUND // 2, count)
     turns = np.concatenate([turns, count - 1 - turns])
     order, walks = turns.argsort(axis=1).T, np.arange(BACKGROUND)
     blended = np.zeros(1)
-    for stand_in in stand_ins:
+    scales = _scales_on_walks(model.members[0].fits[0].recipe, matrix, column_of, turns)
+    for stand_in in _stand_ins(model.members, matrix, column_of):
         theirs, own = np.split(stand_in.shares.transpose(1, 2, 0), [BACKGROUND], axis=1)
         theirs = theirs - theirs.mean(axis=1, keepdims=True)
         raw = np.empty((count + 1, BACKGROUND, *own.shape[1:]))  # (steps, walks, rows, outputs)
         raw[0] = (stand_in.base + theirs.sum(axis=0))[:, None]
         for step, columns in enumerate(order):
             raw[step + 1] = raw[step] + own[columns] - theirs[columns, walks, None]
-        blended = blended + stand_in.predict(raw.reshape(-1, raw.shape[-1]))
+        blended = blended + stand_in.predict(raw.reshape(-1, raw.shape[-1]), scales)
     reached = model.postprocessor.apply(blended).reshape(count + 1, BACKGROUND, len(about), -1)
     reached = reached[:, :, np.arange(len(about)), about]
     return reached[0].mean(axis=0), np.diff(reached, axis=0)[turns.T, walks].mean(axis=1).T
+
+
+def _scales_on_walks(recipe: Recipe, matrix: Matrix, column_of: np.ndarray, turns: np.ndarray) -> Any:
+    """An exposure multiplies the prediction, so its column has no share in any raw score."""
+    if recipe.scale is None:
+        return 1.0
+    theirs, own = np.split(np.ravel(recipe.scales(matrix)), [BACKGROUND])
+    has_changed = turns[:, column_of[recipe.scale]] < np.arange(turns.shape[1] + 1)[:, None]
+    return np.where(has_changed[..., None], own, theirs[:, None]).reshape(-1, 1)
 
 
 def _turns(walks: int, columns: int) -> np.ndarray:

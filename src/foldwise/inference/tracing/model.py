@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from foldwise.inference.matrix import LAST_DIGITS, LAST_DIGITS_OF, Input, Matrix
 from foldwise.inference.member import blend
 from foldwise.inference.tracing.program import Program, Untraceable
 from foldwise.inference.tracing.traced import Traced
+from foldwise.io.cells import from_objects, write
 from foldwise.schema.columns import Column
+from foldwise.schema.parsing.numbers import POINT, parse_numbers
 
 if TYPE_CHECKING:
     from foldwise.inference.model import Model
@@ -41,7 +43,10 @@ def trace(model: Model) -> TracedModel:
     program, items = Program(), model.encoder.inputs
     columns = [model.schema[name] for name in dict.fromkeys(item.column for item in items)]
     fields = {column.name: Traced.inputs(program, 4 if column.kind == "date" else 1) for column in columns}
-    matrix = Matrix(np.stack([_line(item, fields[item.column]) for item in items]).astype(np.float32), {})
+    cells = {column.name: _without_markers(fields[column.name], column) for column in columns}
+    lines = np.stack([_line(item, cells[item.column]) for item in items]).astype(np.float32)
+    unread = {at: _Unread(item) for at, item in enumerate(items) if item.kind not in ("number", "category")}
+    matrix = Matrix(lines, unread)
     outputs: dict[str, Any] = model.outputs(model.postprocessor.apply(blend(model.members, matrix)), matrix)
     return TracedModel(
         program,
@@ -54,12 +59,30 @@ def trace(model: Model) -> TracedModel:
 def _obstacles(model: Model) -> Iterator[tuple[str, str]]:
     yield from (part.untraceable for part in model.parts() if hasattr(part, "untraceable"))
     for item in model.encoder.inputs:
-        if item.kind not in ("number", "category", "original") or model.schema[item.column].kind == "text":
-            yield f"the text of {item.column!r}", f"Add {item.column!r} to data.ignore"
+        if model.schema[item.column].kind == "text":
+            yield f"the text column {item.column!r}", f"Add {item.column!r} to data.ignore"
+
+
+class _Unread:
+    """Stands for a category's letters or meanings, which matter only if some step asks for them."""
+
+    def __init__(self, item: Input) -> None:
+        self._name = item.name
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise Untraceable(f"the feature {self._name!r}", "Set features.categorical.encoding to target")
+
+
+def _without_markers(fields: Any, column: Column) -> Any:
+    """A number such as -999 is a blank if `data.columns` says so."""
+    if column.kind == "number" and column.missing:
+        for marker in parse_numbers(from_objects([write(each) for each in column.missing]), POINT):
+            fields = np.where(fields == marker, np.nan, fields)
+    return fields
 
 
 def _line(item: Input, fields: Traced) -> Any:
-    if item.kind == "category":
+    if item.kind != "number":
         return fields[0]
     return item.code(_number_part(item.part, *fields) if len(fields) == 1 else _date_part(item.part, *fields))
 

@@ -1,0 +1,1 @@
+"""An HTTP server for a saved model. An exported package carries it too."""
