@@ -1,16 +1,12 @@
 """Shapes and scorecards, on tables whose terms are known."""
 
-from contextlib import chdir
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from foldwise.inspection.additive import glass_box
-from foldwise.project.searches import load_fits
+from foldwise.evaluation.plain import restore
+from foldwise.inspection.results import Inspection
 from tests.projects import Project
-
-STUMPS = {"features": "plain", "max_leaves": 2, "learning_rate": 0.3, "early_stopping": False}
 
 
 def inspect(folder, task):
@@ -24,19 +20,10 @@ def inspect(folder, task):
         "binary": np.where(score > rng.logistic(1, size=3000), "no", "yes"),
         "multiclass": (np.outer(score, [1, 0, -1]) + rng.gumbel(size=(3000, 3))).argmax(axis=1),
     }[task]
-    space = STUMPS | {
-        "rounds": 800 if task == "regression" else 150
-    }  # labels are noisier, and overfit sooner
-    changes = {"families": {"booster": {"trials": 1, "space": space}}, "model.calibration": "none"}
-    project = Project.bare(folder, frame, changes | {"data.task": task}).train()
-    with chdir(folder):
-        fits = load_fits("booster")[0]
-    model = project.model
-    return (
-        glass_box(project.search("booster").best, fits, project.training_set.rows, model.schema),
-        model,
-        frame,
-    )
+    families = {"additive": {"trials": 1, "space": {"pairs": 0}}}
+    changes = {"families": families, "model.calibration": "none", "data.task": task}
+    project = Project.bare(folder, frame, changes).train().run("explain", "explain")
+    return restore(Inspection, project.json("reports/explanation.json")).glass_box, project.model, frame
 
 
 def total_points(card, frame):
@@ -80,3 +67,21 @@ def test_twenty_points_double_the_odds(task, tmp_path):
     if task == "binary":
         odds = np.insert(odds, 1 - model.task.positive, 1, axis=1)
     assert np.abs(odds / odds.sum(axis=1, keepdims=True) - model.predict_proba(frame)).mean() < 0.04
+
+
+def test_a_pair_is_on_the_card_and_the_page_says_what_is_given_up(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(0, 2, (2000, 5))).add_prefix("x")
+    frame["y"] = 4 * frame.x0 * frame.x1 + 3 * (frame.x2 ^ frame.x3 ^ frame.x4) + rng.normal(0, 0.3, 2000)
+    tree = {"trials": 1, "space": {"max_depth": 8, "ccp_alpha": 0}}
+    additive = {"trials": 1, "space": {"rounds": 500, "early_stopping": False}}
+    changes = {"families": {"additive": additive, "tree": tree}}
+    project = Project.bare(tmp_path, frame, changes).run("report")
+    card = project.json("reports/explanation.json")["glass_box"]["scorecard"]
+    pair = next(item["points"] for item in card["items"] if item["name"] == "x0; x1")
+    (both,), (first,), (second,), (neither,) = (pair[key] for key in ("1; 1", "1; 0", "0; 1", "0; 0"))
+    assert (both - first - second + neither) * card["per_point"] == pytest.approx(4, abs=0.4)
+    given_up = project.json("reports/evaluation.json")["glass_box"]
+    assert given_up["score"] == pytest.approx(1.53, abs=0.1) and given_up["standing"] == "worse"
+    page = (tmp_path / "reports/index.html").read_text(encoding="utf-8")
+    assert f"it gives up {-given_up['gain']['value']:.1f} (95%" in page and "<h3>Scorecard</h3>" in page

@@ -45,6 +45,7 @@ HEADINGS = {
         "Scores by",
         "Whom to call",
         "Protected",
+        "Scorecard",
     ],
     "multiclass": [*CLASSIFIER, "Commonest mistakes"],
     "regression": ["Residuals", "Interval coverage"],
@@ -53,7 +54,7 @@ HEADINGS = {
 
 def binary():
     frame = make_frame().replace({"y": {"yes": SCRIPT, "no": MATHS}, "colour": {"red": "</svg><b>\x0b赤"}})
-    families = SMALL["families"] | {"tree": {"trials": 1}}
+    families = SMALL["families"] | {"tree": {"trials": 1}, "additive": {"trials": 1}}
     frame[LONG] = np.where(frame.index % 3, "Nonresidential", SCRIPT)
     return frame, {"families": families, "evaluate": {"by": ["colour"], "protected": [LONG]}}
 

@@ -30,6 +30,7 @@ _MOST_ROWS, _MOST_CELLS, _MOST_FITS = 5000, 5_000_000, 5
 _SHAPES, _SHAPE_POINTS = 12, 24
 _ITEMS, _MOST_CLASSES = 24, 8
 _RANGES, _LEVELS = {1: 8, 2: 3}, {1: 12, 2: 4}  # for one column, and for each of a pair
+_FEWEST_POINTS = 3  # that make a term worth a place on the card
 _DOUBLING = 20  # the points that double the odds, as credit scorecards have it
 
 
@@ -110,12 +111,13 @@ def _scorecard(
     )
     items, awarded = [], np.zeros_like(total)
     for term in listed:
-        segments, points = _segments(term, rows, schema), {}
+        segments, points, own = _segments(term, rows, schema), {}, np.zeros(total.shape, dtype=int)
         for name, members in zip(segments.names, segments.members(), strict=True):
-            awarded[members] += (own := np.rint(_mean(terms[term], weight, members)[outputs] / per_point))
-            points[name] = own.astype(int).tolist()
-        if np.any(list(points.values())):
-            items.append(Points(" and ".join(rows.encoder.inputs[at].name for at in term), points))
+            own[members] = np.rint(_mean(terms[term], weight, members)[outputs] / per_point)
+            points[name] = own[members[0]].tolist()
+        if np.abs(own).max() >= _FEWEST_POINTS:
+            awarded += own
+            items.append(Points("; ".join(rows.encoder.inputs[at].name for at in term), points))
     missed = weighted_mean(np.square(total - awarded * per_point).sum(axis=1), weight)
     return Scorecard(
         np.rint(base[outputs] / per_point).astype(int).tolist(), per_point, items, 1 - missed / variance

@@ -119,7 +119,8 @@ def ensemble_in_words(found: Evaluation) -> str:
     if ensemble:
         sentences.append(
             f"Chosen without the rows that score them, the ensemble scores {number(ensemble.score)} "
-            f"and the best single trial {number(ensemble.rival)}."
+            f"and the best single trial {number(ensemble.rival)}: a gain of {number(ensemble.gain.value, 2)} "
+            f"(95% interval {number(ensemble.gain.low, 2)} to {number(ensemble.gain.high, 2)})."
         )
     if ensemble and ensemble.standing == "worse":
         sentences.append(

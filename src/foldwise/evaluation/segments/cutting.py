@@ -23,7 +23,7 @@ class Segments(NamedTuple):
 
     def crossed(self, other: Segments) -> Segments:
         """A segment for each pair of one of these and one of the other's."""
-        names = [f"{first} and {second}" for first in self.names for second in other.names]
+        names = [f"{first}; {second}" for first in self.names for second in other.names]
         is_known = (self.of_row >= 0) & (other.of_row >= 0)
         return _pooled(np.where(is_known, self.of_row * len(other.names) + other.of_row, -1), names)
 
