@@ -5,7 +5,7 @@ BIN := .venv/bin
 # DVC finds the `foldwise` command on the PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run test lint docs setup lock
+.PHONY: run test lint docs manual setup lock
 
 run: setup
 	@test -e .git || $(BIN)/dvc config --local core.no_scm true
@@ -23,6 +23,9 @@ lint: setup
 
 docs: setup
 	$(BIN)/python docs/make_params.py
+
+manual: setup
+	$(BIN)/mkdocs build --strict
 
 setup: .venv/installed
 

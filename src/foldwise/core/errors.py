@@ -7,7 +7,14 @@ from types import ModuleType
 
 
 class FoldwiseError(ValueError):
-    """The message names the file, key, column or row at fault, and the fix."""
+    """A mistake in the table or the params. The message names the file, key, column or row, and the fix.
+
+    Examples:
+        >>> import foldwise, pandas
+        >>> foldwise.fit(pandas.DataFrame({"age": [31], "churned": [1]}), target="churn")
+        Traceback (most recent call last):
+        foldwise.core.errors.FoldwiseError: data.target: ... has no column 'churn'. Did you mean 'churned'?
+    """
 
 
 def suggest(wrong: object, options: Iterable[object]) -> str:
