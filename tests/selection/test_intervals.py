@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+import foldwise
 from benchmarks.studies import interval_coverage
 from foldwise.selection.intervals import fit_intervals
 
@@ -53,3 +55,20 @@ def test_odd_errors_give_ordered_bounds_that_cover(rows, prediction, errors):
     lower, upper = fit_intervals(y, prediction, ONES[:rows], None, 0.9).bounds(prediction, ONES[:rows])
     assert ((lower <= prediction) & (prediction <= upper) & np.isfinite(upper - lower)).all()
     assert ((lower <= y) & (y <= upper)).mean() >= 0.88
+
+
+def test_quantiles_hold_their_levels_and_never_cross():
+    def draw(rows, seed):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame({"x": rng.uniform(0, 2, rows), "z": rng.uniform(0, 1, rows)})
+        return frame.assign(y=20 + 10 * frame.x + rng.gamma(1.5, 0.5 + 3 * frame.z))
+
+    levels, new = [0.9, 0.1, 0.5, 0.51], draw(20_000, 1)
+    keywords = {"model": {"quantiles": levels}, "families": {"linear": {"trials": 1}}, "verbose": False}
+    result = foldwise.fit(draw(3000, 0), "y", **keywords)
+    for table, y in ((result.model.predict_table(new), new.y), (result.predictions, result.predictions.y)):
+        quantiles = table[[f"quantile_{level}" for level in sorted(levels)]]
+        assert (quantiles.diff(axis=1).iloc[:, 1:] >= 0).all(axis=None)
+        np.testing.assert_allclose(quantiles.ge(y, axis=0).mean(), sorted(levels), atol=0.03)
+    is_below = result.model.predict_table(new)["quantile_0.9"] >= new.y
+    np.testing.assert_allclose(is_below.groupby(new.z > 0.5).mean(), 0.9, atol=0.04)

@@ -163,7 +163,10 @@ def _prediction_table(
     if model.uncertainty is not None and validation.spread is not None:
         # The model's own spreads were learnt from the errors of these rows.
         bounds = model.uncertainty.intervals.bounds(validation.prediction[:, 0], validation.spread)
-        answers.loc[parts[0].rows, ["lower", "upper"]] = np.clip(bounds, *model.postprocessor.clip).T
+        columns = dict(zip(("lower", "upper"), bounds, strict=True))
+        if quantiles := model.uncertainty.quantiles:
+            columns |= quantiles.columns(validation.prediction[:, 0], validation.spread)
+        answers.loc[parts[0].rows, list(columns)] = np.clip([*columns.values()], *model.postprocessor.clip).T
     names = np.array([*map(str, range(folds.max() + 1)), "test"], dtype=object)
     fold = names[np.pad(folds, (0, len(rows) - len(folds)), constant_values=-1)]
     target = table.schema.target.name

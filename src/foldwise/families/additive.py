@@ -25,15 +25,15 @@ _HEAD_START = 4  # of the single features, in learning rates for each
 class Additive(BoostedFamily):
     """`pairs` is the most pairs of features that one fit may use. With 0, the model is purely additive."""
 
-    share = 0.1
-    least_trials = 2
+    share = 0.25
+    least_trials = 3
     monotone_losses = get_args(Loss)
     space = BOOSTED_SPACE | {
-        "features": "levels",
+        "features": ["levels", "plain"],
         "rounds": 30_000,
         "pairs": 10,
-        "learning_rate": {"log": [0.03, 0.15]},
-        "max_leaves": {"int": [3, 5]},
+        "learning_rate": {"log": [0.02, 0.1]},
+        "max_leaves": {"log_int": [3, 16]},
         "min_samples_leaf": {"log_int": [5, 40]},
         "l2_regularization": {"log": [0.3, 30]},
         "subsample": {"uniform": [0.5, 1]},
@@ -41,16 +41,16 @@ class Additive(BoostedFamily):
         "max_bins": 255,
     }
     defaults = {
-        "learning_rate": 0.1,
-        "max_leaves": 4,
-        "min_samples_leaf": 5,
-        "l2_regularization": 3.0,
+        "learning_rate": 0.04, "max_leaves": 12, "min_samples_leaf": 5, "l2_regularization": 3.0,
         "subsample": 0.7,
-    }
-    starts = [{"extra_trees": False, "learning_rate": 0.05, "max_leaves": 3, "target": "log"}]
+    }  # fmt: skip
+    starts = [
+        {"features": "plain", "learning_rate": 0.06, "max_leaves": 6, "target": "log"},
+        {"features": "plain", "learning_rate": 0.03, "max_leaves": 5, "extra_trees": False},
+    ]
 
     def round_work(self, settings: Hyperparameters, shape: Shape) -> float:
-        return 1e-9 * shape.outputs * (10 * shape.rows + 4000)
+        return 1e-9 * shape.outputs * ((8 + settings["max_leaves"]) * shape.rows + 4000)
 
     def work(self, settings: Hyperparameters, shape: Shape) -> float:
         likely_rounds = min(settings["rounds"], 10 * (shape.features + 10) / settings["learning_rate"])

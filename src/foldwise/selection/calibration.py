@@ -12,7 +12,6 @@ from foldwise.core.metrics import weighted_mean, weights_or_ones
 from foldwise.core.seeds import generator
 from foldwise.core.task import CalibrationMethod, Task
 from foldwise.inference.calibrator import Calibrator, as_lines, logit, sigmoid
-from foldwise.selection.isotonic import fit_isotonic
 
 # Standard errors by which a method must beat the best simpler one. A needless temperature costs almost
 # nothing, while a needless isotonic map adds noise to every probability.
@@ -20,6 +19,7 @@ _EVIDENCE: dict[CalibrationMethod, float] = {"temperature": 0.25, "sigmoid": 1.0
 _LEAST_SLOPE = 0.01  # keeps every map rising
 _MOST_CELLS = 1_000_000
 _CROSS_FITS = 5
+_ISOTONIC_BINS = 256
 
 
 def fit_calibrator(
@@ -99,7 +99,7 @@ def _fit(
     if method == "none" or len(weight) == 0:
         return Calibrator("none", positive)
     if method == "isotonic":
-        curves = tuple(fit_isotonic(odds, hit, weight) for odds, hit in zip(logit(lines), hits, strict=True))
+        curves = tuple(_fit_isotonic(odds, hit, weight) for odds, hit in zip(logit(lines), hits, strict=True))
         return Calibrator(method, positive, np.array([_LEAST_SLOPE / 10]), curves=curves)
     if method == "temperature" and positive is None:
         return Calibrator(method, positive, _fit_softmax(np.log(lines), hits, weight))
@@ -110,53 +110,60 @@ def _fit(
 
 
 def _fit_logistic(odds: np.ndarray, hit: np.ndarray, weight: np.ndarray, has_intercept: bool) -> np.ndarray:
-    """Slope and intercept. A unit normal prior around no change keeps separable rows finite."""
+    """Slope and intercept."""
     design = np.array([odds, np.full(len(odds), float(has_intercept))])
-    weighted = design * weight
-    observed = np.einsum("ij,j", weighted, hit)
 
-    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        raw, away = point[0] * odds + point[1], point - (1, 0)
-        p = sigmoid(raw)
-        loss = np.einsum("i,i", weight, np.maximum(raw, 0) - np.log(np.maximum(p, 1 - p)))
-        gradient = np.einsum("ij,j", weighted, p) - observed + away
-        (aa, ab), (_, bb) = np.einsum("ij,kj", weighted * (p * (1 - p)), design) + np.eye(2)
-        slope = max((ab * gradient[1] - bb * gradient[0]) / (aa * bb - ab * ab), _LEAST_SLOPE - point[0])
-        step = np.array([slope, -(gradient[1] + ab * slope) / bb])
-        return loss + (away * away / 2 - point * observed).sum(), step
+    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        raw = point @ design
+        return weight @ (np.logaddexp(0, raw) - hit * raw), design @ (weight * (sigmoid(raw) - hit))
 
-    return _newton(objective, np.array([1.0, 0.0]))
+    return _minimise(loss, np.array([1.0, 0.0]))
 
 
 def _fit_softmax(logs: np.ndarray, hits: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """The inverse temperature, under the same prior."""
+    """The inverse temperature."""
     logs = logs - logs.max(axis=0)
     own = np.einsum("ij,ij->j", logs, hits)
 
-    def objective(slope: np.ndarray) -> tuple[float, np.ndarray]:
+    def loss(slope: np.ndarray) -> tuple[float, np.ndarray]:
         mass = np.exp(slope * logs)
         total = mass.sum(axis=0)
-        mass *= logs
-        mean, square = mass.sum(axis=0) / total, np.einsum("ij,ij->j", mass, logs) / total
-        loss = (weight * (np.log(total) - slope * own)).sum() + (slope[0] - 1) ** 2 / 2
-        step = -((weight * (mean - own)).sum() + slope - 1) / ((weight * (square - mean**2)).sum() + 1)
-        return loss, np.maximum(step, _LEAST_SLOPE - slope)
+        return weight @ (np.log(total) - slope * own), weight @ (
+            np.einsum("ij,ij->j", mass, logs) / total - own
+        )
 
-    return _newton(objective, np.ones(1))
+    return _minimise(loss, np.ones(1))
 
 
-def _newton(objective: Callable[[np.ndarray], tuple[float, np.ndarray]], point: np.ndarray) -> np.ndarray:
-    """Minimise a convex function that returns its value and Newton step. A step that overshoots is halved."""
-    value, step = objective(point)
-    for _ in range(100):
-        if np.abs(step).max() < 1e-3:
-            return point + step
-        next_value, next_step = objective(point + step)
-        if next_value <= value:
-            point, value, step = point + step, next_value, next_step
-        else:
-            step = step / 2
-    return point
+def _minimise(loss: Callable[[np.ndarray], tuple[float, np.ndarray]], unchanged: np.ndarray) -> np.ndarray:
+    """`loss` gives its gradient too. A unit normal prior around no change keeps separable rows finite."""
+    from scipy.optimize import minimize  # slow to import, and regression never comes here
+
+    def with_prior(point: np.ndarray) -> tuple[float, np.ndarray]:
+        (value, gradient), away = loss(point), point - unchanged
+        return value + away @ away / 2, gradient + away
+
+    bounds = [(_LEAST_SLOPE, None), (None, None)][: len(unchanged)]
+    return minimize(
+        with_prior, unchanged, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-8}
+    ).x
+
+
+def _fit_isotonic(odds: np.ndarray, hit: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Knots as (2, knots), at the centres of the pools. Joining them gives slopes in place of steps."""
+    from scipy.optimize import isotonic_regression
+
+    def pooled(bins: np.ndarray) -> np.ndarray:
+        starts = isotonic_regression(bins[1] / bins[0], weights=bins[0]).blocks[:-1]
+        return np.add.reduceat(bins, starts, axis=1)
+
+    index = ((odds - odds.min()) * (_ISOTONIC_BINS / (np.ptp(odds) or 1))).astype(np.intp)
+    bins = np.array([np.bincount(index, values) for values in (weight, weight * hit, weight * odds)])
+    pools = pooled(bins[:, bins[0] > 0])
+    # Half a row of each outcome keeps a pure pool from claiming certainty.
+    pools[1] = pools[0] * (pools[1] + 0.5) / (pools[0] + 1)
+    mass, hits, moment = pooled(pools)
+    return np.array([moment / mass, np.log(hits / (mass - hits))])
 
 
 def _row_losses(lines: np.ndarray, hits: np.ndarray) -> np.ndarray:

@@ -13,6 +13,9 @@ _EVIDENCE = 2.0  # standard errors
 
 
 def check_decision_params(task: Task, model: ModelParams) -> None:
+    for key, is_set in {"clip": model.clip != (None, None), "quantiles": bool(model.quantiles)}.items():
+        if is_set and not task.is_regression:
+            raise FoldwiseError(f"params.yaml: model.{key} is for regression, but this task is {task.kind}.")
     if task.kind != "binary" and model.costs is not None:
         raise FoldwiseError(f"model.costs is for binary targets, but this task is {task.kind}. Remove it.")
     if task.kind != "binary" and model.threshold != "auto":

@@ -3,10 +3,11 @@
 import numpy as np
 
 from foldwise.core.metrics import weights_or_ones
+from foldwise.core.params import ModelParams
 from foldwise.inference.intervals import Uncertainty, spread_features
 from foldwise.inference.matrix import Matrix
 from foldwise.inference.trees.trees import Trees
-from foldwise.selection.intervals import fit_intervals
+from foldwise.selection.intervals import fit_intervals, fit_quantiles
 
 _MOST_ROWS = 60_000
 _ROUNDS = 50
@@ -18,7 +19,7 @@ def fit_uncertainty(
     prediction: np.ndarray,
     weight: np.ndarray | None,
     blocks: np.ndarray,
-    coverage: float,
+    params: ModelParams,
 ) -> tuple[Uncertainty, np.ndarray]:
     """From out-of-fold predictions. It also gives each row's spread, as the other blocks estimate it."""
     weight = weights_or_ones(weight, len(y))
@@ -33,7 +34,9 @@ def fit_uncertainty(
             fitted = _fit_spread(features[others], errors[others], weight[others])
             spread[blocks == block] = np.exp(fitted.predict(features[blocks == block])[:, 0])
     log_spread = _fit_spread(features[rows], errors[rows], weight[rows])
-    return Uncertainty(log_spread, centre, fit_intervals(y, prediction, spread, weight, coverage)), spread
+    intervals = fit_intervals(y, prediction, spread, weight, params.interval)
+    quantiles = fit_quantiles(y, prediction, spread, weight, params.quantiles) if params.quantiles else None
+    return Uncertainty(log_spread, centre, intervals, quantiles), spread
 
 
 def _fit_spread(features: np.ndarray, errors: np.ndarray, weight: np.ndarray) -> Trees:

@@ -1,8 +1,5 @@
 """Search one family's hyperparameters by cross-validation."""
 
-import sys
-from importlib import import_module
-
 from foldwise.core import archive
 from foldwise.core.files import read_json
 from foldwise.core.progress import Console
@@ -16,8 +13,6 @@ from foldwise.workflow.tune import tune
 
 
 def run(family: str) -> None:
-    if family in ("lightgbm", "xgboost"):
-        _import_without_wrappers(family)
     params, reused = stage_params()
     training = archive.load(paths.TRAINING_SET, TrainingSet)
     code = read_json(paths.stamp(f"tune-{family}"))["code"]
@@ -25,14 +20,3 @@ def run(family: str) -> None:
     store, stopwatch = TrialStore(paths.trial_store(), context), Stopwatch()
     save_search(*tune(family, params, training, Console(), reused, store, stopwatch))
     timings.record(f"tune-{family}", "trials", stopwatch.seconds)
-
-
-def _import_without_wrappers(library: str) -> None:
-    """It loads scikit-learn and pandas if it can, which takes most of a second, for wrappers we never use."""
-    hidden = [name for name in ("sklearn", "pandas", "pyarrow") if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        import_module(library)
-    finally:
-        for name in hidden:
-            del sys.modules[name]

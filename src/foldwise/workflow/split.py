@@ -48,8 +48,6 @@ def split(table: Table, params: Params, console: Console, champion: Schema | Non
 def _check_later_params(params: Params, table: Table, task: Task) -> None:
     """Mistakes that would otherwise show only after the searches."""
     check_decision_params(task, params.model)
-    if params.model.clip != (None, None) and not task.is_regression:
-        raise FoldwiseError(f"params.yaml: model.clip is for regression, but this task is {task.kind}.")
     for column in table.schema.with_role("baseline"):
         check_existing_score(table.frame[column.name], task)
     for name in params.evaluate.by:

@@ -59,7 +59,7 @@ def train(
     if rows.task.is_regression:
         uncertainty, spread = fit_uncertainty(
             rows.matrix.take(selector.rows), selector.y, validation.prediction[:, 0], selector.weight,
-            selector.blocks, params.model.interval,
+            selector.blocks, params.model,
         )  # fmt: skip
         validation = replace(validation, spread=spread)
     scores, groups = postprocessor.apply(choice.blended()), plan.groups[plan.train]
