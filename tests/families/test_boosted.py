@@ -1,4 +1,4 @@
-"""The families that grow by rounds: hist_boosting, catboost and mlp."""
+"""The families that grow by rounds: hist_boosting and catboost."""
 
 import sys
 
@@ -75,28 +75,3 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "foldwise.families.catboost", raising=False)
     with pytest.raises(FoldwiseError, match=r"pip install .*\[catboost\]"):
         find_family("catboost")
-
-
-@pytest.mark.parametrize("activation", ["relu", "sigmoid"])
-@pytest.mark.parametrize("optimizer", ["adam", "momentum", "sgd"])
-def test_the_network_learns_with_each_unit_and_optimizer(activation, optimizer):
-    train, y = make_rows("regression")
-    family = find_family("mlp")
-    options = {"activation": activation, "optimizer": optimizer, "batch_size": 32, "units": 32, "layers": 1}
-    run = family.start(make_job(family, "regression", train, y, **options))
-    run.grow(4)
-    # So early, the average of the weights is the latest ones, which the library predicts with.
-    early = run.valid_prediction()
-    np.testing.assert_allclose(early[:, 0], run.estimator.predict(train), atol=5e-3)
-    run.grow(30)
-    assert np.mean((run.valid_prediction()[:, 0] - y) ** 2) < 0.4 * y.var()
-    assert np.array_equal(run.predictor().first(4).predict(train), early)
-
-
-def test_weight_decay_shrinks_the_network():
-    train, y = make_rows("binary")
-    sizes = [
-        np.abs(fit("mlp", "binary", train, y, weight_decay=decay).networks[-1].weights[0]).mean()
-        for decay in (0, 20)
-    ]
-    assert sizes[1] < 0.7 * sizes[0]

@@ -22,7 +22,7 @@ _START_KEYS = (
 # Each added the most to the ensemble of those above it, in cross-validation on 19 public tables.
 _STARTS = [
     ("engineered", "log",     True,  False, 0.04,  16,  2, 0.1, 0.6, 0.7, 0.8,   64),
-    ("neighbours", "poisson", False, False, 0.05,   6, 20, 5.0, 0.8, 1.0, 0.15,  64),
+    ("plain",      "poisson", False, False, 0.05,   6, 20, 5.0, 0.8, 1.0, 0.15,  64),
     ("engineered", "plain",   True,  True,  0.04,  48,  5, 1.0, 0.8, 1.0, 0.3,   64),
     ("neighbours", "log",     True,  True,  0.04,  32, 10, 5.0, 0.8, 1.0, 0.25,  64),
     ("engineered", "poisson", True,  False, 0.06,  20, 25, 8.0, 0.8, 0.6, 0.6,  255),
@@ -30,7 +30,7 @@ _STARTS = [
     ("engineered", "plain",   False, False, 0.04,  24, 20, 1.0, 0.8, 0.5, 0.5,   64),
     ("engineered", "plain",   True,  False, 0.1,    3,  5, 2.0, 0.8, 0.6, 0.5,   64),
     ("engineered", "plain",   True,  True,  0.05, 128,  2, 3.0, 0.9, 0.6, 0.4,   64),
-    ("neighbours", "plain",   True,  False, 0.05,  10,  8, 1.0, 0.8, 1.0, 0.5,   64),
+    ("smooth",     "plain",   True,  False, 0.05,  10,  8, 1.0, 0.8, 1.0, 0.5,   64),
     ("plain",      "log",     True,  False, 0.1,    4, 10, 5.0, 0.6, 1.0, 0.3,   64),
     ("plain",      "poisson", False, False, 0.08,   5,  5, 1.0, 0.8, 1.0, 0.3,  255),
     ("engineered", "log",     False, False, 0.05,   8, 20, 1.0, 0.8, 0.5, 0.3,   64),
@@ -38,12 +38,12 @@ _STARTS = [
 
 
 class Booster(BoostedFamily):
-    share = 0.7
-    least_trials = 6
+    share = 0.55
+    least_trials = 5
     histogram_keys = ("colsample", "max_bins")
     monotone_losses = ("log_loss", "squared", *LOG_LOSSES, "absolute", "quantile")
     space = BOOSTED_SPACE | {
-        "features": ["plain", "engineered", "neighbours"],
+        "features": ["plain", "engineered", "smooth", "neighbours"],
         "learning_rate": {"log": [0.015, 0.1]},
         "max_leaves": {"log_int": [3, 160]},
         "min_samples_leaf": {"log_int": [2, 60]},

@@ -22,7 +22,7 @@ _MOST_TRIED = 50  # columns for one split
 
 
 class Forest(Family):
-    share = 0.08
+    share = 0.07
     space = {
         "features": "plain",
         "kind": ["random_forest", "extra_trees"],

@@ -17,7 +17,7 @@ _FIXED = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verb
 
 
 class LightGBM(BoostedFamily):
-    share = 0.08
+    share = 0.07
     histogram_keys = ("feature_fraction", "max_bin")
     monotone_losses = ("log_loss", "squared", *LOG_LOSSES)
     space = BOOSTED_SPACE | {

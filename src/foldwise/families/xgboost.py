@@ -21,7 +21,7 @@ _OBJECTIVES = {
 
 
 class XGBoost(BoostedFamily):
-    share = 0.08
+    share = 0.04
     histogram_keys = ("colsample_bytree", "max_bin")
     monotone_losses = ("log_loss", "squared", *LOG_LOSSES)
     space = BOOSTED_SPACE | {

@@ -24,6 +24,19 @@ def fit_scaler(features: np.ndarray, squash: bool) -> Scaler:
     return replace(scaler, centre=centre.astype(np.float32), scale=scale.astype(np.float32))
 
 
+def sparing(scaler: Scaler, spared: np.ndarray) -> Scaler:
+    """The squashing scaler, changed to leave some features exactly as they are."""
+    assert scaler.tail is not None
+    is_spared, far = np.isin(np.arange(len(scaler.median)), spared)[:, None], np.float32(2**40)
+    return replace(
+        scaler,
+        median=np.where(is_spared, 0, scaler.median),
+        tail=np.where(is_spared, far, scaler.tail),  # so far out that nothing is squashed
+        centre=np.where(is_spared, 0, scaler.centre),
+        scale=np.where(is_spared, 1 / far, scaler.scale),
+    )
+
+
 def is_flag(features: np.ndarray) -> np.ndarray:
     """Which features take at most two values."""
     low, high = features.min(axis=1, keepdims=True), features.max(axis=1, keepdims=True)

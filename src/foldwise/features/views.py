@@ -7,11 +7,19 @@ import numpy as np
 
 from foldwise.core.params import FeatureParams
 from foldwise.features import selection
-from foldwise.features.categories import count_encode, number_levels, one_hot, target_encode
+from foldwise.features.categories import (
+    acts_as_code,
+    count_encode,
+    number_levels,
+    one_hot,
+    rank_levels,
+    target_encode,
+)
 from foldwise.features.custom import encode_custom
 from foldwise.features.neighbours import fit_neighbours, neighbour_work
 from foldwise.features.rows import Rows
-from foldwise.features.scaling import fit_scaler, is_flag
+from foldwise.features.scaling import fit_scaler, is_flag, sparing
+from foldwise.features.smooth import fit_smoother, smoother_work
 from foldwise.features.splines import fit_monomials, fit_splines
 from foldwise.features.words import encode_words
 from foldwise.inference.recipe import Copy, Encoded, Encoder, Keep, Recipe, Transform
@@ -20,6 +28,8 @@ _FEW_LEVELS = 12
 _MAX_FLAGS = 256  # for one column
 _MAX_KEPT = 120  # features of a wide table that the richer views build on
 _MAX_SPLINED = 24
+_CODE_ROWS = 30_000  # on which a number is tested for being a code
+_MAX_EMBEDDED = 1000  # levels of one column
 
 
 @dataclass
@@ -58,9 +68,16 @@ class Draft:
         return self.features[:, positions], self.rows.take(positions)
 
     def narrowed(self) -> Draft:
+        return self.keep(self.strongest())
+
+    def strongest(self) -> np.ndarray:
         if len(self.features) <= _MAX_KEPT:
+            return np.arange(len(self.features))
+        return np.sort(selection.ranking(selection.gains(*self.sample()))[:_MAX_KEPT])
+
+    def keep(self, kept: np.ndarray) -> Draft:
+        if len(kept) == len(self.features):
             return self
-        kept = np.sort(selection.ranking(selection.gains(*self.sample()))[:_MAX_KEPT])
         self.monotone = self.monotone[kept]
         return self.then(Keep(kept))
 
@@ -96,6 +113,15 @@ def neighbours(rows: Rows, params: FeatureParams) -> Draft:
     return draft.then(transform, np.concatenate([draft.features, added]))
 
 
+def smooth(rows: Rows, params: FeatureParams) -> Draft:
+    """For trees: the strongest plain features, and a smooth estimate of the target from them."""
+    draft = plain(rows, params).narrowed()
+    if not len(draft.free):
+        return draft
+    transform, added = fit_smoother(draft.features, draft.free, selection.gains(*draft.sample()), rows)
+    return draft.then(transform, np.concatenate([draft.features, added]))
+
+
 def scaled(rows: Rows, params: FeatureParams) -> Draft:
     """The plain features, imputed and standardised."""
     draft = plain(rows, params)
@@ -108,6 +134,16 @@ def squashed(rows: Rows, params: FeatureParams) -> Draft:
     return draft.then(fit_scaler(draft.features, squash=True))
 
 
+def embedded(rows: Rows, params: FeatureParams) -> Draft:
+    """For the network: the strongest squashed features, and the ranks of levels too many for flags."""
+    ranks = [rank_levels(rows, index, _MAX_EMBEDDED) for index in _categories(rows)[1]]
+    draft = Draft.of(rows, _encode(rows, params) + ranks)
+    is_rank = np.arange(len(draft.features)) >= len(draft.features) - len(ranks)
+    kept = draft.strongest()
+    draft.keep(kept).with_unsupervised(params)
+    return draft.then(sparing(fit_scaler(draft.features, squash=True), np.flatnonzero(is_rank[kept])))
+
+
 def polynomial(rows: Rows, params: FeatureParams) -> Draft:
     """The strongest scaled features, with splines and the useful polynomial terms."""
     draft = plain(rows, params).narrowed()
@@ -115,7 +151,7 @@ def polynomial(rows: Rows, params: FeatureParams) -> Draft:
     if params.polynomial.degree == 1:
         return draft
     features, sample = draft.sample()
-    leading = selection.ranking(selection.gains(features, sample))
+    leading = [at for at in selection.ranking(selection.gains(features, sample)) if not draft.monotone[at]]
     flags = is_flag(features)
     splines = fit_splines(draft.features, [index for index in leading if not flags[index]][:_MAX_SPLINED])
     degree, most = params.polynomial.degree, params.polynomial.max_terms
@@ -134,9 +170,10 @@ def levels(rows: Rows, params: FeatureParams) -> Draft:
 
 
 VIEWS: dict[str, Callable[[Rows, FeatureParams], Draft]] = {
-    view.__name__: view for view in (plain, engineered, neighbours, scaled, squashed, polynomial, levels)
+    view.__name__: view
+    for view in (plain, engineered, smooth, neighbours, scaled, squashed, embedded, polynomial, levels)
 }
-BENT_VIEWS = ("polynomial", "neighbours")  # searched only from features.polynomial.degree 2
+BENT_VIEWS = ("polynomial", "smooth", "neighbours")  # searched only from features.polynomial.degree 2
 
 
 def estimate_width(view: str, rows: Rows) -> int:
@@ -149,9 +186,11 @@ def estimate_width(view: str, rows: Rows) -> int:
     )
     if view == "engineered":
         return min(width + 24 + 4 * signals, _MAX_KEPT)
+    if view == "smooth":
+        return min(width, _MAX_KEPT) + signals
     if view == "neighbours":
         return min(width, _MAX_KEPT) + 1 + 3 * (rows.task.width if rows.task.width > 2 else 1)
-    if view == "levels":
+    if view in ("levels", "embedded"):
         return min(width, _MAX_KEPT)
     if view == "polynomial":
         return min(width, _MAX_KEPT) + 24 + 6 * min(len(rows.encoder.of_kind("number")), _MAX_SPLINED)
@@ -164,14 +203,28 @@ def estimate_work(view: str, rows: int, width: int, outputs: int) -> float:
     if view == "engineered":
         encoding = 1.5e-6 * rows + 4e-6 * min(rows, selection.ENCODED_ROWS) * (rows > selection.LONG_TABLE)
         return sampled * (2 * width + 30 * min(width, 6) + 30 * min(outputs, 8)) + encoding
+    if view == "smooth":
+        return sampled * width + smoother_work(rows)
     return sampled * width + neighbour_work(rows) if view == "neighbours" else 0
+
+
+def _categories(rows: Rows) -> tuple[list[int], list[int]]:
+    """The inputs with few levels, and those with many. Numbers that act as codes are among the latter."""
+    inputs, categories, sample = (
+        rows.encoder.inputs,
+        rows.encoder.of_kind("category"),
+        rows.sample(_CODE_ROWS),
+    )
+    few = [index for index in categories if len(inputs[index].levels) <= _FEW_LEVELS]
+    codes = [
+        at for at in rows.encoder.of_kind("number") if not inputs[at].monotone and acts_as_code(sample, at)
+    ]
+    return few, [index for index in categories if index not in few] + codes
 
 
 def _encode(rows: Rows, params: FeatureParams) -> list[Encoded]:
     encoding = params.categorical.encoding
-    categories = rows.encoder.of_kind("category")
-    few = [index for index in categories if len(rows.encoder.inputs[index].levels) <= _FEW_LEVELS]
-    many = [index for index in categories if index not in few]
+    categories, (few, many) = rows.encoder.of_kind("category"), _categories(rows)
     flagged, counted, averaged = {
         "auto": (few, many, many),
         "one_hot": (categories, [], []),

@@ -29,8 +29,16 @@ class Blends:
             own = np.arange(len(y)) * task.width + y.astype(np.intp)
             lines = np.array([prediction.take(own) for prediction in predictions]).clip(min=1e-7)
         self._lines = lines.astype(np.float32)
+        self._known: dict[bytes, float] = {}
 
     def loss(self, counts: np.ndarray) -> float:
+        """Each blend is scored once, since the user's own metric may be slow."""
+        key = (counts / counts.sum()).tobytes()
+        if key not in self._known:
+            self._known[key] = self._score(counts)
+        return self._known[key]
+
+    def _score(self, counts: np.ndarray) -> float:
         used = np.flatnonzero(counts)
         shares = (counts[used] / counts.sum()).tolist()
         if self._is_direct:
@@ -57,6 +65,8 @@ class Blends:
 
 def select(task: Task, y: np.ndarray, weight: np.ndarray | None, predictions: list[np.ndarray]) -> np.ndarray:
     """A weight for each trial. They add up to 1, and most are 0."""
+    if len(predictions) == 1:
+        return np.ones(1)
     blends = Blends(task, y, weight, predictions)
     counts, path = np.zeros(len(predictions)), []
     for _ in range(_STEPS):

@@ -7,6 +7,7 @@ data:
   weight: null               # a column of row weights
   ignore: []                 # columns to keep out of the model
   columns: {}                # the contract, such as  Age: {type: number, min: 18, nullable: false}
+  related: {}                # other tables, such as  orders: {path: orders.csv, key: customer, time: date}
 split:
   test_size: 0.2             # share of rows for the final test; 0 trains on all rows
   folds: 5                   # cross-validation folds
@@ -26,6 +27,7 @@ families:                    # a stage each; {} takes the defaults
   booster: {}                # or {trials: 40, space: {learning_rate: {log: [0.01, 0.2]}}}
   lightgbm: {}
   xgboost: {}
+  mlp: {}
 model:
   ensemble: true             # false: the best single trial
   refit: false               # true: refit on all training rows; all: on the test rows too

@@ -87,7 +87,7 @@ def run_pilot(cache: FoldCache, request: FitRequest, folds: list[int]) -> Pilot:
     checkpoints = stopper.candidates
     results = [
         FoldResult(
-            Fit(recipes[at], run.predictor().first(checkpoints[-1]), scales[at]),
+            Fit(recipes[at], run.predictor(), scales[at]),
             np.stack([kept[rounds][at] for rounds in checkpoints]),
         )
         for at, run in enumerate(runs)

@@ -61,6 +61,10 @@ class Searcher:
                 finished.append(self._assemble(trial, entry))
         return finished
 
+    def pilot_fit(self, number: int) -> Fit:
+        """A trial's fit on the last fold, before it was cut down to the chosen round."""
+        return self.entries[number].pilot.result().results[-1].fit
+
     def _submit_pilots(self) -> bool:
         """Whether there is a next trial to judge. Spare workers start pilots that may not be admitted."""
         judged = len(self._judged)

@@ -56,7 +56,7 @@ def tune(
         cause = Counter(trial.error for trial in trials if trial.error).most_common(1)[0][0]
         raise FoldwiseError(f"Every trial of {name} failed. Check families.{name}. The cause:\n{cause}")
     best = Search(name, trials).best
-    curve = _training_curve(best, fits[best.number][-1], cache)
+    curve = _training_curve(best, searcher.pilot_fit(best.number), cache)
     kept = sum(searcher.entries[trial.number].pilot in store.reused for trial in trials) if store else 0
     console.say(_summary(trials, kept, best, training.rows.task, seconds))
     if searcher.timed_out:

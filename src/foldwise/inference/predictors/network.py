@@ -1,6 +1,5 @@
-"""A trained network as plain data."""
+"""The network that the `mlp` family of foldwise 0.1.0 saved. Today's is in perceptrons.py."""
 
-from bisect import bisect_right
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +20,3 @@ class NetworkPredictor:
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         return inverse_link(self.link, self.networks[-1].layers(features)[-1])
-
-    def first(self, rounds: int) -> NetworkPredictor:
-        kept = bisect_right(self.rounds, rounds)
-        return NetworkPredictor(self.rounds[:kept], self.networks[:kept], self.link)

@@ -10,6 +10,7 @@ from foldwise.core.archive import stored
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "relu": lambda sums: np.maximum(sums, 0),
     "sigmoid": lambda sums: 0.5 + 0.5 * np.tanh(sums / 2),
+    "silu": lambda sums: sums * (0.5 + 0.5 * np.tanh(sums / 2)),
     "tanh": np.tanh,
 }
 

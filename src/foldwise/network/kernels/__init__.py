@@ -1,0 +1,1 @@
+"""The compiled loops of the network. BLAS does the matrix products between them."""
