@@ -75,7 +75,7 @@ def test_a_removed_family_leaves_the_leaderboard_and_the_model(project):
 def test_an_upgrade_reruns_only_the_stages_whose_code_changed(project, tmp_path):
     repro(project, "persist")
     package = shutil.copytree(Path(foldwise.__file__).parent, tmp_path / "foldwise")
-    with (package / "table/delimited.py").open("a") as source:
+    with (package / "io/formats/delimited.py").open("a") as source:
         source.write("# upgraded\n")
     assert repro(project, "persist", env={"PYTHONPATH": str(tmp_path)}) == {"ingest"}
 
