@@ -1,9 +1,9 @@
 """Summarising the training rows as a Profile, in which no number or level rests on only a few rows."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from foldwise.core.privacy import FEWEST_ROWS
 from foldwise.inference.profile import (
@@ -18,9 +18,6 @@ from foldwise.inference.profile import (
     stretches,
 )
 from foldwise.schema.columns import Column
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _BINS = 10
 _QUANTILES = 32
@@ -108,7 +105,8 @@ def _profile_levels(column: pd.Series, groups: np.ndarray | None) -> Levels:
     # A level that belongs to a few groups will be missing from new ones, however many rows it has.
     support = counts
     if groups is not None:
-        support = column.groupby(groups).value_counts().groupby(level=1).size().reindex(counts.index)
+        is_repeat = pd.Index(groups * (len(counts) + 1) + column.factorize()[0]).duplicated()
+        support = column[~is_repeat].value_counts().reindex(counts.index)
     # Of many levels, those seen only a few times were lucky, and would seem to fade in new rows.
     kept = counts[support >= FEWEST_ROWS * (1 if len(counts) <= 2 * _BINS else 2)].iloc[:_MOST_LEVELS]
     rest = [counts.sum() - kept.sum(), len(column) - counts.sum()]
@@ -148,7 +146,7 @@ def _intraclass_correlation(cluster: np.ndarray, bins: np.ndarray) -> float:
         counts = np.bincount(keys).astype(np.float64)
         return (counts * (counts - 1)).sum()
 
-    within, alike_within = pairs(cluster), pairs(cluster * (bins.max() + 1) + bins)
+    within, alike_within = pairs(cluster), pairs(pd.factorize(cluster * (bins.max() + 1) + bins)[0])
     across = len(bins) * (len(bins) - 1.0) - within
     if not (within and across):
         return 0.0
