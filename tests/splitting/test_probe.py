@@ -62,6 +62,14 @@ def test_a_category_that_decides_the_target_is_no_set_of_near_copies():
     assert choose(frame.assign(k="K" + frame.k))[1] == []
 
 
+def test_products_whose_price_hardly_moves_stay_ordinary():
+    random = rng()
+    item = random.zipf(1.3, 4000) % 800
+    frame = pd.DataFrame({"k": [f"K{at}" for at in item], "day": random.integers(900, size=4000)})
+    price = random.lognormal(size=800)[item] * (1 + 0.02 * (random.random(4000) < 0.4))
+    assert choose(frame.assign(pack=item % 7, maker=item % 50, y=price.round(3)))[1] == []
+
+
 def test_a_few_oversampled_rows_are_found_in_a_large_table():
     frame = pd.DataFrame(rng().normal(size=(9000, 3))).add_prefix("x").assign(y=np.arange(9000) < 8)
     frame = pd.concat([frame, *[frame[:8]] * 29], ignore_index=True)

@@ -15,7 +15,7 @@ from foldwise.monitoring.gate import PairedRows, TypedRows
 from foldwise.project import paths
 from foldwise.project.related import with_project_tables
 from foldwise.project.table_file import load_table
-from foldwise.schema.conform import conform
+from foldwise.schema.conform import as_new_rows, conform
 from foldwise.schema.reading import read_batches
 from foldwise.splitting.groups import find_groups
 from foldwise.splitting.plan import Plan
@@ -30,7 +30,8 @@ def paired_rows(current: Model, champion: Model, file: Path | None, time: str | 
 
 
 def _test_rows(current: Model, champion: Model) -> PairedRows:
-    plan, table = archive.load(paths.PLAN, Plan), load_table().frame
+    plan, loaded = archive.load(paths.PLAN, Plan), load_table()
+    table = as_new_rows(loaded.frame, loaded.schema)
     frame = table.iloc[plan.test]
     try:
         theirs = with_project_tables(conform(frame, champion.schema).frame, champion.schema)

@@ -20,7 +20,14 @@ from foldwise.schema.columns import Column
 from foldwise.schema.parsing.kinds import is_named_as_key
 from foldwise.schema.table import Table
 from foldwise.splitting.design import Design, Grouper
-from foldwise.splitting.groups import describing_columns, equal_rows, find_copies, groups_of, with_copies
+from foldwise.splitting.groups import (
+    describing_columns,
+    equal_rows,
+    find_copies,
+    groups_of,
+    numbered,
+    with_copies,
+)
 from foldwise.splitting.probe.keys import Codes, mates
 from foldwise.splitting.probe.near_copies import near_copy_grouper
 
@@ -43,8 +50,9 @@ _LEAST_SHARE = 0.1  # of the rows, that share their group with another
 _FEWEST_GROUPS, _FEWEST_NAMED_GROUPS = 30, 8
 _FEW_ROWS = 15  # in a typical group; twice as many where the group has columns of its own
 _LONG_TAIL = 2.2  # a row's group over the average group, in size; visits that stop at random give under 2
-_SAME_TARGET = 0.05  # the disagreement within groups, as a share of that between random rows
-_NEAR_TARGET = 0.3  # the same for near copies, whose targets may have been jittered too
+_SAME_TARGET = 0.05  # the mismatch within groups, as a share of that between random rows
+_NEAR_TARGET = 0.15  # the same for near copies, among which a few are neighbours by chance
+_JITTER = 0.02
 
 
 @dataclass(frozen=True)
@@ -64,18 +72,30 @@ class Targets:
     y: np.ndarray
     is_regression: bool
 
-    def disagreement(self, first: np.ndarray, second: np.ndarray) -> float:
-        """How much these pairs of rows differ in their target, as a share of how much random pairs do."""
+    def mismatch(self, first: np.ndarray, second: np.ndarray) -> float:
+        """How often these pairs of rows have different targets, as a share of how often random pairs do."""
         if not len(first):
             return 1.0
-        if self.is_regression:
-            ranks = pd.Series(self.y).rank().to_numpy()
-            return float(np.square(ranks[first] - ranks[second]).mean() / (2 * ranks.var() or 1))
-        shares = np.bincount(self.y.astype(np.intp)) / len(self.y)
+        shares = np.bincount(numbered(self.y)) / len(self.y)
         return float((self.y[first] != self.y[second]).mean() / (1 - np.square(shares).sum() or 1))
 
+    def disagreement(self, first: np.ndarray, second: np.ndarray) -> float:
+        """The same, except that in regression it counts how far apart the targets' ranks are."""
+        if not (self.is_regression and len(first)):
+            return self.mismatch(first, second)
+        ranks = pd.Series(self.y).rank().to_numpy()
+        return float(np.square(ranks[first] - ranks[second]).mean() / (2 * ranks.var() or 1))
+
     def are_same_within(self, groups: np.ndarray) -> bool:
-        return self.disagreement(*mates(groups)) <= _SAME_TARGET
+        return self.mismatch(*mates(groups)) <= _SAME_TARGET
+
+    def are_copied_within(self, groups: np.ndarray) -> bool:
+        """Near copies have one target, or one that was jittered too. Mere neighbours have some of each."""
+        pairs = mates(groups)
+        mismatch = self.mismatch(*pairs)
+        return mismatch <= _NEAR_TARGET or (
+            mismatch > 1 - _NEAR_TARGET and self.disagreement(*pairs) <= _JITTER
+        )
 
     def repeat_enough(self, groups: np.ndarray) -> bool:
         """Whether enough of the rows, or of one class's rows, share their group with another."""
@@ -106,7 +126,7 @@ def group_candidates(table: Table, design: Design, rows: np.ndarray, seed: int) 
     keys = columns + table.schema.with_role("identifier")
     yield from islice(_entities(frame, {column.name: column for column in keys}, targets), _MOST_ENTITIES)
     grouper = near_copy_grouper(frame, columns, seed)
-    if grouper and targets.disagreement(*mates(grouper(frame))) <= _NEAR_TARGET:
+    if grouper and targets.are_copied_within(grouper(frame)):
         yield Candidate("near copies", (), grouper, has_same_target=True)
 
 
