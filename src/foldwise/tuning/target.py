@@ -32,13 +32,15 @@ def training_loss(task: Task, target: str = "plain") -> Loss:
 def per_unit(rows: Rows) -> Rows:
     """The rows as learners see them: each target divided by its row's scale, which is no feature.
 
-    The weights make the loss on these rates equal to the loss in the user's units.
+    The weights make the loss on these rates the loss in the user's units. The squared loss is the exception:
+    its exact weights, the squares of the scales, would leave all but the largest series unlearnt.
     """
     if not rows.has_scale:
         return rows
-    scales, loss = rows.scales, training_loss(rows.task)
-    power = {"squared": 2, "absolute": 1, "quantile": 1}.get(loss) or 2 - rows.task.power
-    weight = rows.weights * scales**power
+    scales = rows.scales
+    # A new series has only a guess for a scale, so its rate may be far off, and must teach little.
+    trusted = np.where(np.isnan(rows.matrix.values[-1]), scales.min(), scales)
+    weight = rows.weights * trusted ** (2 - rows.task.power)
     return replace(
         rows,
         encoder=MatrixEncoder(rows.encoder.inputs[:-1]),

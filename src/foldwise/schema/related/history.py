@@ -87,7 +87,6 @@ class History:
         values = {name: found[name] for name in asked}
         others = {
             "steps ahead": lead,
-            "level": found["short"],
             "share of zeros": found["zeros"],
             "steps known": found["known"],
         }

@@ -2,7 +2,7 @@
 
 The events of one key at one time are a *moment*. The moments are sorted, and each carries running totals.
 A window is then two places in that order, and its sum is the difference of two totals, so the work does not
-grow with the window. The totals are exact, in whole trillionths, so no other event changes a result.
+grow with the window. The totals are exact, in whole tiny units, so no other event shows in a result.
 
 It reads three tables, and gives a line for each row and window:
 
@@ -16,6 +16,7 @@ from string.templatelib import Template
 from foldwise.schema.related.description import Statistic
 
 LARGEST = 1e17  # so that a total fits 128 bits
+_UNITS = t"pow(2, 40)"  # in 1
 
 
 @dataclass(frozen=True)
@@ -127,8 +128,8 @@ class _Parts:
         return t"(now.{name:name} - {since:name}.{name:name})::DOUBLE"
 
     def _sum(self, column: str, since: str = "before") -> Template:
-        whole = t"coalesce(sum(({column:name} * 1e12)::HUGEINT), 0)"
-        return t"({self._total(f'sum {column}', whole, since, t'HUGEINT')} / 1e12)"
+        whole = t"coalesce(sum(({column:name} * {_UNITS})::HUGEINT), 0)"
+        return t"({self._total(f'sum {column}', whole, since, t'HUGEINT')} / {_UNITS})"
 
     def _mean(self, column: str, since: str = "before") -> Template:
         filled = self._total(f"filled {column}", t"count({column:name})", since)
@@ -141,9 +142,9 @@ class _Parts:
         """
         ever, floor = f"{name} ever", t"key * 1e30::HUGEINT"
         self.grouped[name] = t"{of_moment} AS {name:name}"
-        raised = t"{floor} + ({name:name} * 1e12)::HUGEINT"
+        raised = t"{floor} + ({name:name} * {_UNITS})::HUGEINT"
         self.running[name] = (
-            t"{name:name}, ((max({raised}) OVER so_far) - {floor})::DOUBLE / 1e12 AS {ever:name}"
+            t"{name:name}, ((max({raised}) OVER so_far) - {floor})::DOUBLE / {_UNITS} AS {ever:name}"
         )
         self.scanned[name] = t"max({name:name}) AS {name:name}"
         own = t"CASE WHEN now.{ever:name} > -2e17 THEN now.{ever:name} END"  # else it is an earlier key's
