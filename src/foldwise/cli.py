@@ -29,9 +29,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     init = commands.add_parser("init", help="make a project for a table")
     init.add_argument("folder", type=Path, metavar="DIR")
-    init.add_argument(
-        "--data", type=Path, required=True, metavar="FILE", help="a table, or a folder of parts"
-    )
+    init.add_argument("--data", type=Path, metavar="FILE", help="a table, or a folder of parts")
     init.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
     init.add_argument(
         "--set", dest="changes", action="extend", nargs="+", default=[], metavar="KEY=VALUE",
@@ -39,8 +37,12 @@ def make_parser() -> argparse.ArgumentParser:
     )  # fmt: skip
 
     predict = commands.add_parser("predict", help="score a table")
-    predict.add_argument("file", type=Path, metavar="FILE")
-    predict.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .csv or .parquet file")
+    predict.add_argument("file", type=Path, nargs="?", metavar="FILE")
+    predict.add_argument("--out", type=Path, metavar="FILE", help="a .csv or .parquet file")
+    predict.add_argument("--out-table", metavar="NAME", help="a table in --db, in place of --out")
+    predict.add_argument(
+        "--replace", dest="may_replace", action="store_true", help="overwrite a table that is not ours"
+    )
     predict.add_argument(
         "--reasons", type=int, default=0, metavar="N", help="add each row's N strongest reasons"
     )
@@ -56,6 +58,9 @@ def make_parser() -> argparse.ArgumentParser:
     export.add_argument("--format", dest="form", required=True, choices=("package", "onnx", "sql"))
     export.add_argument("--table", metavar="NAME", help="the table that the SQL reads (default: new_rows)")
 
+    for command in (init, predict):
+        command.add_argument("--db", metavar="URL", help="a database, such as postgresql://user@host/shop")
+        command.add_argument("--query", metavar="SQL", help="the rows in --db, in place of a file")
     for command in (predict, serve, export):
         command.add_argument(
             "--model", default=str(paths.FINAL), metavar="DIR",

@@ -111,7 +111,9 @@ def test_one_cutoff_for_all_rows_needs_no_time_split():
 def test_times_may_be_numbers():
     rows, orders = ROWS.assign(date=ROWS.date.dt.day_of_year), EVENTS.assign(at=EVENTS["at"].dt.day_of_year)
     table = with_orders(rows, orders)
-    np.testing.assert_array_equal(table.frame["orders: sum of amount"], with_orders().frame["orders: sum of amount"])
+    np.testing.assert_array_equal(
+        table.frame["orders: sum of amount"], with_orders().frame["orders: sum of amount"]
+    )
 
 
 NUMBERED = EVENTS.assign(customer=EVENTS.customer.str[1:].astype(int))

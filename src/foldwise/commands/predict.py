@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
@@ -21,6 +22,7 @@ from foldwise.io.sources import read_cells
 from foldwise.monitoring.monitor import Monitor, describe
 from foldwise.project.related import named_tables
 from foldwise.schema.columns import Schema
+from foldwise.schema.conform import Conformed
 from foldwise.schema.reading import read_batches
 
 DRIFT_STATUS = 3
@@ -28,8 +30,8 @@ _MOST_REASONS = 100
 
 
 def run(
-    file: Path,
-    out: Path,
+    file: Path | None,
+    out: Path | None,
     model: str,
     keep: list[str],
     reasons: int,
@@ -38,8 +40,17 @@ def run(
     report: Path | None,
     fail_on_drift: bool,
     trusted: list[str],
+    db: str | None = None,
+    query: str | None = None,
+    out_table: str | None = None,
+    may_replace: bool = False,
 ) -> int:
-    check_output(out)
+    if (file is None) == (db is None) or (db is None) != (query is None):
+        raise FoldwiseError("Name the rows with either FILE, or --db URL and --query SQL.")
+    if (out is None) == (out_table is None) or (out_table is not None and db is None):
+        raise FoldwiseError("Name the output with either --out FILE or, with --db, --out-table NAME.")
+    if out is not None:
+        check_output(out)
     _check_apart(file, out, report)
     if not 0 <= reasons <= _MOST_REASONS:
         raise FoldwiseError(
@@ -47,10 +58,19 @@ def run(
         )
     opened, digest, version = open_source(model, trusted)
     tables = named_tables(opened.schema, related)
-    kept = _kept_cells(file, opened.schema, keep) if keep else repeat({})
     monitor = Monitor(opened)
-    with open_output(out) as write:
-        for read, cells in zip(read_batches(file, opened.schema), kept, strict=False):
+    batches: Iterator[tuple[Conformed, dict[str, Any]]]
+    with ExitStack() as stack:
+        if file is not None:
+            kept = _kept_cells(file, opened.schema, keep) if keep else repeat({})
+            source, batches = str(file), zip(read_batches(file, opened.schema), kept, strict=False)
+        else:
+            from foldwise.commands.database import open_query  # SQLAlchemy is slow to import
+
+            rows = stack.enter_context(open_query(str(db), str(query), opened, keep))
+            source, batches = rows.address, rows.batches
+        write = stack.enter_context(open_output(out) if out else rows.into(str(out_table), may_replace))
+        for read, cells in batches:
             batch = replace(read, frame=tables.add_to(read.frame))
             values = opened.values(batch.frame)
             table = opened.table(batch.frame, values)
@@ -61,10 +81,10 @@ def run(
 
     identity = {"source": model, "version": version, "digest": digest}
     identity |= {"target": opened.schema.target.name, "task": opened.task.kind}
-    result = {"model": identity, "input": str(file), "output": str(out), **monitor.result()}
+    result = {"model": identity, "input": source, "output": str(out or out_table), **monitor.result()}
     if report is not None:
         write_json(report, result)
-    print(f"Wrote {counted(result['rows'], 'prediction')} to {out}.")
+    print(f"Wrote {counted(result['rows'], 'prediction')} to {out or out_table}.")
     for line in describe(result):
         print(line)
     if fail_on_drift and result["drift"]["alarm"]:
@@ -73,12 +93,12 @@ def run(
     return 0
 
 
-def _check_apart(file: Path, out: Path, report: Path | None) -> None:
+def _check_apart(file: Path | None, out: Path | None, report: Path | None) -> None:
     for option, path in (("--out", out), ("--report", report)):
         if path is None:
             continue
-        is_same = path.exists() and file.exists() and path.samefile(file)
-        if is_same or path.resolve().is_relative_to(file.resolve()):
+        is_same = file and path.exists() and file.exists() and path.samefile(file)
+        if is_same or (file and path.resolve().is_relative_to(file.resolve())):
             raise FoldwiseError(f"{option} {path} would overwrite or join the input. Choose another path.")
         if path.is_dir():
             raise FoldwiseError(f"{option} {path} is a folder. Name a file.")

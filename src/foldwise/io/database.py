@@ -3,7 +3,7 @@
 import datetime
 import hashlib
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -80,7 +80,7 @@ def column_names(connection: sa.Connection, query: str) -> list[str]:
     return list(connection.execute(sa.select(sa.text("*")).select_from(rows).where(sa.false())).keys())
 
 
-def read_query(connection: sa.Connection, query: str) -> Iterator[pd.DataFrame]:
+def read_query(connection: sa.Connection, query: str) -> Generator[pd.DataFrame]:
     """At least one batch, with every value as the driver gives it, indexed by the row's number from 1."""
     with connection.execute(_as_clause(query), execution_options={"stream_results": True}) as result:
         names, start = list(result.keys()), 1
