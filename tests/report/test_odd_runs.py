@@ -9,7 +9,8 @@ import pytest
 from tests.projects import SMALL_BOOSTER, Project, make_frame
 
 LINEAR = {"families": {"linear": {"trials": 1}}}
-TREES = {"families": {"booster": SMALL_BOOSTER | {"trials": 1}, "tree": {"trials": 1}}}
+ADDITIVE = {"trials": 1, "space": {"rounds": 40}}
+TREES = {"families": {"booster": SMALL_BOOSTER | {"trials": 1}, "tree": {"trials": 1}, "additive": ADDITIVE}}
 
 
 def dated(task):
