@@ -100,3 +100,29 @@ mlflow.pyfunc.load_model({URI!r}).predict(pandas.read_parquet("new.parquet")).to
     pd.testing.assert_frame_equal(pd.read_parquet(project.folder / "alone.parquet"), expected)
     (requirements,) = (project.folder / "mlruns").rglob("requirements.txt")
     assert "foldwise" not in requirements.read_text()
+
+
+def test_a_model_with_a_related_table_takes_it_as_values(tmp_path, monkeypatch):
+    import mlflow
+    from mlflow.pyfunc.scoring_server import invocations
+
+    frame = make_frame(rows=200).assign(shop=lambda rows: "S" + rows.b.astype(str)).drop(columns="b")
+    shops = pd.DataFrame({"shop": [f"S{size}" for size in range(20)], "size": range(20)})
+    shops.to_csv(tmp_path / "shops.csv", index=False)
+    related = {"shops": {"path": "shops.csv", "key": "shop"}}
+    project = Project.bare(tmp_path, frame, {"families": {"linear": {"trials": 1}}, "data.related": related})
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", Store.of(project.run("track")).uri)
+    monkeypatch.setattr("mlflow.pyfunc.scoring_server.parse_csv_input", None)  # which loading replaces
+    model, rows = mlflow.pyfunc.load_model(URI), frame.head(5)
+    expected = project.model.predict_table(rows, related={"shops": shops})
+    pd.testing.assert_frame_equal(model.predict({"rows": rows, "related": {"shops": shops}}), expected)
+
+    request = {
+        "rows": json.loads(rows.to_json(orient="records")),
+        "related": {"shops": shops.to_dict("records")},
+    }
+    answer = invocations(json.dumps({"inputs": request}), "application/json", model, None)
+    pd.testing.assert_frame_equal(pd.DataFrame(json.loads(answer.response)["predictions"]), expected)
+    for wrong in (rows, {"rows": rows, "related": {"shops": str(tmp_path / "shops.csv")}}):
+        with pytest.raises(mlflow.MlflowException, match="needs related tables"):
+            model.predict(wrong)

@@ -35,14 +35,7 @@ class ServedModel:
 
     def predict(self, rows: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
-            if (
-                isinstance(rows, pd.DataFrame)
-                and rows.size == 1
-                and isinstance(body := rows.iat[0, 0], _CsvBody)
-            ):
-                typed = read_csv_body(body.content, self.model.schema).frame
-                return self.model.table(typed, self.model.values(typed))
-            return self.model.predict_table(_as_frame(rows))
+            return self._predict_with_tables(rows) if self.model.schema.table_names else self._predict(rows)
         except FoldwiseError as error:
             # The scoring server passes on the message of no other kind of error.
             raise MlflowException.invalid_parameter_value(str(error)) from error
@@ -54,6 +47,26 @@ class ServedModel:
 
     def get_raw_model(self) -> Model:
         return self.model
+
+    def _predict(self, rows: Any) -> pd.DataFrame:
+        if isinstance(rows, pd.DataFrame) and rows.size == 1 and isinstance(rows.iat[0, 0], _CsvBody):
+            typed = read_csv_body(rows.iat[0, 0].content, self.model.schema).frame
+            return self.model.table(typed, self.model.values(typed))
+        return self.model.predict_table(_as_frame(rows))
+
+    def _predict_with_tables(self, given: Any) -> pd.DataFrame:
+        """The tables come as values. A path is refused, or a request could read the server's files."""
+        parts = {name: _unwrapped(part) for name, part in given.items()} if isinstance(given, dict) else {}
+        related = parts.get("related")
+        tables = [parts.get("rows"), *related.values()] if isinstance(related, dict) else [None]
+        if not all(isinstance(table, pd.DataFrame | list | dict) for table in tables):
+            wanted = ", ".join(f'"{name}": TABLE' for name in self.model.schema.table_names)
+            raise FoldwiseError(
+                f'The model needs related tables. Pass {{"rows": TABLE, "related": {{{wanted}}}}}, where '
+                "each TABLE is a DataFrame, a list of records, or columns by name."
+            )
+        rows, *others = map(_as_frame, tables)
+        return self.model.predict_table(rows, related=dict(zip(parts["related"], others, strict=True)))
 
 
 def _as_frame(rows: Any) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from mlflow.types import ColSpec, DataType, Schema
 from mlflow.types.schema import AnyType
 
 from foldwise.inference.model import Model
+from foldwise.schema.related.tables import RelatedTables
 
 _TYPES = {"f": DataType.double, "i": DataType.long, "b": DataType.boolean, "M": DataType.datetime}
 
@@ -20,6 +21,7 @@ def describe_signature(model: Model) -> ModelSignature:
         [*needed, *(column.name for column in model.schema.with_role("identifier", "group"))]
     )
     inputs = [ColSpec(AnyType(), name, required=False) for name in names]
-    table = model.predict_table(pd.DataFrame(columns=needed))
+    table = model.predict_table(pd.DataFrame(columns=needed), related=RelatedTables.empty(model.schema))
     outputs = [ColSpec(_TYPES.get(table[name].dtype.kind, DataType.string), name) for name in table]
-    return ModelSignature(Schema([*inputs]), Schema([*outputs]))
+    # With named inputs, MLflow would let only one table through.
+    return ModelSignature(None if model.schema.table_names else Schema([*inputs]), Schema([*outputs]))
