@@ -10,9 +10,6 @@ can be stopped and resumed. Use --again or another --results after changing fold
 import argparse
 import time
 import warnings
-from contextlib import redirect_stdout
-from importlib.resources import files
-from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,17 +17,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from publishing import DOCS, EFFORTS, markdown
-from ruamel.yaml import YAML
 from runs import Table, make_project, predict, repro
 from sklearn.metrics import roc_auc_score
-from threadpoolctl import threadpool_limits
 
-from foldwise.core.params import Params
-from foldwise.core.progress import Console
-from foldwise.workflow.ingest import ingest
-from foldwise.workflow.split import split
-from foldwise.workflow.train import train
-from foldwise.workflow.tune import tune
+import foldwise
 
 ANCHOR = "RandomForest (default)"  # has an Elo of 1000
 RIVALS = [
@@ -62,23 +52,12 @@ def run_repro(table: Table, effort: str, scratch: Path) -> tuple[Path, float]:
 
 def run_in_memory(table: Table, effort: str, scratch: Path) -> tuple[Path, float]:
     """The same predictions, and the CPU seconds of the steps up to `train`."""
-    written = YAML(typ="safe").load((files("foldwise") / "template/params.yaml").read_text())
-    written["data"] |= {
-        "path": str(table.folder / "train.parquet"),
-        "target": table.target,
-        "task": table.task,
-    }
-    written["split"] |= SPLIT
-    written["search"]["effort"] = effort
-    params, console, started = Params.model_validate(written), Console(), time.process_time()
-    with redirect_stdout(StringIO()), warnings.catch_warnings(action="ignore"), threadpool_limits(1):
-        rows = ingest(params, console)
-        plan, training, _ = split(rows, params, console)
-        tuned = {name: tune(name, params, training, console) for name in params.families}
-        searches = [search for search, _ in tuned.values()]
-        model, _ = train(rows, plan, training, searches, lambda t: tuned[t.family][1][t.number], params)
-        seconds = time.process_time() - started
-        test = pd.read_parquet(table.folder / "test.parquet").drop(columns=table.target)
+    sections = {"data": {"task": table.task}, "split": SPLIT, "search": {"effort": effort}}
+    started = time.process_time()
+    model = foldwise.fit(table.folder / "train.parquet", table.target, verbose=False, **sections).model
+    seconds = time.process_time() - started
+    test = pd.read_parquet(table.folder / "test.parquet").drop(columns=table.target)
+    with warnings.catch_warnings(action="ignore"):
         model.predict_table(test).to_parquet(scratch / "scored.parquet")
     return scratch / "scored.parquet", seconds
 

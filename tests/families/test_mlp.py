@@ -5,12 +5,16 @@ import pandas as pd
 import pytest
 
 from foldwise.core import archive
+from foldwise.core.params import Params
+from foldwise.core.progress import Console
 from foldwise.families.registry import find_family
 from foldwise.inference.predictors.network import NetworkPredictor
 from foldwise.inference.predictors.perceptrons import PerceptronPredictor
 from foldwise.inference.row import RowPredictor
+from foldwise.inference.spec import MemberSpec, ModelSpec
 from foldwise.inference.steps.network import Network
 from foldwise.network.inputs import Inputs
+from foldwise.workflow.tune import tune
 from tests.families.jobs import fit, make_job, make_rows
 from tests.projects import Project, make_frame
 
@@ -100,3 +104,21 @@ def test_the_traced_row_predictor_agrees_on_the_network_and_the_smoother(task, t
         rows, expected = frame.drop(columns="y")[:20].to_dict("records"), model.predict_table(frame[:20])
         traced = pd.DataFrame(map(RowPredictor(model), rows)).select_dtypes("number")
         np.testing.assert_allclose(traced, expected[traced.columns], atol=1e-5)
+
+
+@pytest.mark.parametrize("setting", [{"dropout": 1.0}, {"members": 0}, {"units": 0}])
+def test_a_setting_that_cannot_work_is_named(setting):
+    with pytest.raises(ValueError, match=f"{next(iter(setting))}=.* must be"):
+        fit("mlp", "binary", *make_rows("binary"), **setting)
+
+
+def test_a_reused_member_from_before_the_embeddings_gets_their_settings(tmp_path):
+    training = Project.bare(tmp_path, make_frame()).run("split").training_set
+    params = Params.model_validate({"data": {"path": "table.csv", "target": "y"}, "families": {"mlp": {}}})
+    earlier = {
+        "features": "squashed", "rounds": 8, "early_stopping": False, "units": 16, "layers": 1,
+        "activation": "relu", "optimizer": "sgd", "learning_rate": 0.006, "weight_decay": 0.2,
+        "dropout": 0.05, "batch_size": 40,
+    }  # fmt: skip
+    search, _ = tune("mlp", params, training, Console(), ModelSpec([], {}, [MemberSpec("mlp", earlier, 1.0)]))
+    assert search.best.settings == earlier | {"members": 1, "bins": 24}

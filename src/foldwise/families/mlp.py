@@ -16,6 +16,7 @@ from foldwise.network.training import BATCHES, Settings, Training
 
 _USUAL_ROWS = 5000  # for which the weight decay is as drawn
 _FEWEST_ROUNDS = 60
+_OVERDRAFT = 1.5  # times its allowance that a fit may take, since most stop far sooner
 _START_KEYS = (
     "target", "activation", "layers", "units", "members", "bins", "learning_rate", "weight_decay", "dropout",
 )  # fmt: skip
@@ -71,7 +72,7 @@ class MLP(BoostedFamily):
                 f"{settings['weight_decay'] * (_USUAL_ROWS / max(shape.rows, 500)) ** 0.8:.3g}"
             ),
         }
-        affordable = 2 * allowance / self.round_work(settings | changes, shape)
+        affordable = _OVERDRAFT * allowance / self.round_work(settings | changes, shape)
         return changes | {"rounds": int(min(max(affordable, _FEWEST_ROUNDS), settings["rounds"]))}
 
     def start(self, job: Job) -> MLPRun:

@@ -8,32 +8,6 @@ from foldwise.inference.matrix import UNKNOWN, value_bits
 from foldwise.inference.recipe import Encoded
 from foldwise.inference.steps.categories import Lookup, OneHot, level_keys
 
-_CODE_BINS = 32
-_CODE_SHARE = 0.01  # of the target's variance
-_CODE_ERRORS = 6  # standard errors beyond chance
-
-
-def acts_as_code(rows: Rows, index: int) -> bool:
-    """Whether a number's exact value says more about the target than its size does, as a postcode's would."""
-    values = rows.matrix.values[index]
-    if (values % 1 > 0).any():
-        return False
-    _, at, counts = np.unique(values, return_inverse=True, return_counts=True)
-    is_common = counts >= FEWEST_ROWS
-    if is_common.sum() <= _CODE_BINS:
-        return False
-    kept = is_common[at]
-    levels, signals = (is_common.cumsum() - 1)[at[kept]], rows.signals[:, kept]
-    bins = levels * _CODE_BINS // is_common.sum()
-
-    def explained(groups: np.ndarray) -> float:
-        return np.mean([(np.bincount(groups, line) ** 2 / np.bincount(groups)).sum() for line in signals])
-
-    freedom = is_common.sum() - _CODE_BINS
-    noise = ((signals**2).sum(axis=1).mean() - explained(levels)) / (len(levels) - is_common.sum())
-    excess = explained(levels) - explained(bins) - freedom * noise
-    return bool(excess > max(_CODE_SHARE * len(rows), _CODE_ERRORS * noise * (2 * freedom) ** 0.5))
-
 
 def one_hot(rows: Rows, inputs: list[int], most: int) -> Encoded:
     """A flag for each of the `most` commonest levels of each input."""

@@ -7,14 +7,8 @@ import numpy as np
 
 from foldwise.core.params import FeatureParams
 from foldwise.features import selection
-from foldwise.features.categories import (
-    acts_as_code,
-    count_encode,
-    number_levels,
-    one_hot,
-    rank_levels,
-    target_encode,
-)
+from foldwise.features.categories import count_encode, number_levels, one_hot, rank_levels, target_encode
+from foldwise.features.codes import find_codes
 from foldwise.features.custom import encode_custom
 from foldwise.features.neighbours import fit_neighbours, neighbour_work
 from foldwise.features.rows import Rows
@@ -28,7 +22,6 @@ _FEW_LEVELS = 12
 _MAX_FLAGS = 256  # for one column
 _MAX_KEPT = 120  # features of a wide table that the richer views build on
 _MAX_SPLINED = 24
-_CODE_ROWS = 30_000  # on which a number is tested for being a code
 _MAX_EMBEDDED = 1000  # levels of one column
 
 
@@ -210,16 +203,9 @@ def estimate_work(view: str, rows: int, width: int, outputs: int) -> float:
 
 def _categories(rows: Rows) -> tuple[list[int], list[int]]:
     """The inputs with few levels, and those with many. Numbers that act as codes are among the latter."""
-    inputs, categories, sample = (
-        rows.encoder.inputs,
-        rows.encoder.of_kind("category"),
-        rows.sample(_CODE_ROWS),
-    )
-    few = [index for index in categories if len(inputs[index].levels) <= _FEW_LEVELS]
-    codes = [
-        at for at in rows.encoder.of_kind("number") if not inputs[at].monotone and acts_as_code(sample, at)
-    ]
-    return few, [index for index in categories if index not in few] + codes
+    categories = rows.encoder.of_kind("category")
+    few = [index for index in categories if len(rows.encoder.inputs[index].levels) <= _FEW_LEVELS]
+    return few, [index for index in categories if index not in few] + find_codes(rows)
 
 
 def _encode(rows: Rows, params: FeatureParams) -> list[Encoded]:

@@ -35,6 +35,13 @@ class Settings:
     batch_size: int = 256
     seed: int = 0
 
+    def __post_init__(self) -> None:
+        for name in ("units", "members", "batch_size"):
+            if getattr(self, name) < 1:
+                raise ValueError(f"{name}={getattr(self, name)!r} must be 1 or more")
+        if not 0 <= self.dropout < 1:
+            raise ValueError(f"dropout={self.dropout!r} must be 0 or more, and below 1")
+
 
 class Training:
     def __init__(

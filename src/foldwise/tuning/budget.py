@@ -10,7 +10,7 @@ from foldwise.inference.member import Hyperparameters
 
 _TOTAL = {"quick": 0.25, "standard": 1.0, "thorough": 8.0}
 _PER_TRIAL = {"quick": 0.4, "standard": 1.0, "thorough": 3.0}
-_MOST_TRIALS = {"quick": 8, "standard": 40, "thorough": 200}  # for a family with the whole budget
+_MOST_TRIALS = {"quick": 5, "standard": 40, "thorough": 200}  # for a family with the whole budget
 _USUAL_FOLDS = 5  # more folds or repeats cost more, instead of leaving fewer trials
 _MOST_INPUTS = 300  # the richer views keep only the strongest of a wide table
 _NEIGHBOUR_SHARE = 0.3

@@ -14,6 +14,7 @@ from foldwise.features.views import BENT_VIEWS
 from foldwise.inference.member import Hyperparameters
 from foldwise.inference.spec import ModelSpec
 from foldwise.tuning.budget import Budget
+from foldwise.tuning.cache import SEARCH_KEYS
 from foldwise.tuning.fitting import FitRequest
 from foldwise.tuning.space import check_space, parse_space
 from foldwise.tuning.strategies import Listed, RandomSearch, Strategy, grid
@@ -62,7 +63,9 @@ def make_schedule(name: str, params: Params, training: TrainingSet, reused: Mode
     budget = Budget(family, training, params.search.effort)
     if reused is not None:
         keeps_rows = params.model.keep_rows or "neighbours" in np.atleast_1d(block.space.get("features", ""))
-        trials = [member.settings for member in reused.members if member.family == name]
+        # A model from an earlier release lacks the hyperparameters that were added since.
+        added = {key: value for key, value in family.defaults.items() if key not in SEARCH_KEYS}
+        trials = [added | member.settings for member in reused.members if member.family == name]
         trials = trials if keeps_rows else [_without_rows(settings, family) for settings in trials]
         every_key = [key for settings in trials for key in settings] + ["max_rows"]
         return Schedule(name, block.estimator, {}, every_key, Listed(trials), budget, len(trials))
