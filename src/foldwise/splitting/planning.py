@@ -40,7 +40,11 @@ def make_plan(table: Table, split: SplitParams, design: Design | None = None) ->
         folds = _stratified_folds(Strata.of(groups[train], y[train], is_regression), count, split)
     else:
         labels = None if is_regression else y[train]
-        folds = _time_folds(groups[train], times[train], labels, design.weight[train], count, split)
+        # A forecast is scored on the latest periods only, as earlier models have seen too few seasons.
+        periods = 2 * count + 2 if table.schema.forecast else count
+        folds = _time_folds(groups[train], times[train], labels, design.weight[train], periods, split)[
+            -count:
+        ]
     return Plan(train, test, folds, groups, times, split.gap, design.group, design.time)
 
 

@@ -11,9 +11,10 @@ from foldwise.core.params import ForecastParams, Params
 from foldwise.schema.columns import Column
 from foldwise.schema.related.description import DAY, HISTORY, Forecast
 from foldwise.schema.related.generated import check_test_keys, with_generated
-from foldwise.schema.related.history import LAST_SEASON, LEAD, SCALE, History
+from foldwise.schema.related.history import History
 from foldwise.schema.related.joining import known_times
 from foldwise.schema.related.keys import Keys
+from foldwise.schema.related.lags import LAST_SEASON, LEAD, SCALE, forecast_features
 from foldwise.schema.table import Table
 
 _MONTH = 30.44  # days
@@ -29,12 +30,11 @@ def add_forecast(table: Table, params: Params) -> Table:
     )
     schema = replace(table.schema, forecast=_describe(table, training, params), scale=SCALE)
     history = History(schema, training, params.compute.cores)
-    values = history.features(training, history.backtest_leads(training))
+    values = forecast_features(history, training, history.backtest_leads(training))
     if len(test):
         check_test_keys(table, schema.keys)
-        later = History(schema, table.frame, params.compute.cores).features(
-            test, history.following_leads(test)
-        )
+        whole = History(schema, table.frame, params.compute.cores)
+        later = forecast_features(whole, test, history.following_leads(test))
         values = {name: pd.concat([pd.Series(values[name]), pd.Series(later[name])]).array for name in values}
 
     def column(name: str, cells: Any) -> Column:
@@ -44,9 +44,7 @@ def add_forecast(table: Table, params: Params) -> Table:
         is_kept_aside = name == LEAD and (name in params.data.ignore or pd.Series(cells).nunique() < 2)
         return replace(made, role="ignored") if name == LAST_SEASON or is_kept_aside else made
 
-    columns = [
-        column(*each) for each in sorted(values.items(), key=lambda each: each[0] not in (SCALE, LEAD))
-    ]
+    columns = [column(*each) for each in values.items()]
     return with_generated(replace(table, schema=schema), values, columns, params.data.ignore)
 
 

@@ -13,6 +13,7 @@ from foldwise.io.cells import TEXT, as_text, from_series
 from foldwise.io.labels import fold
 from foldwise.schema.columns import Column
 
+NEW_KEYS = 20  # fewer keys may all be new; if this many have no match, the tables do not belong together
 _BETWEEN = " | "
 
 

@@ -16,10 +16,10 @@ from foldwise.schema.reading import read_inputs
 from foldwise.schema.related.description import HISTORY
 from foldwise.schema.related.history import History, history_schema
 from foldwise.schema.related.joining import Joined, about, as_source
+from foldwise.schema.related.keys import NEW_KEYS
+from foldwise.schema.related.lags import forecast_features
 
 type Sources = Mapping[str, Frame | Path | str]
-
-NEW_KEYS = 20  # up to this many keys may all be new; with more, the tables do not belong together
 
 
 class RelatedTables:
@@ -53,7 +53,7 @@ class RelatedTables:
             values |= joined.features(typed, joined.match(typed, NEW_KEYS))
         if self._history:
             leads = self._history.backtest_leads(typed) if is_backtest else self._history.future_leads(typed)
-            values |= self._history.features(typed, leads)
+            values |= forecast_features(self._history, typed, leads)
         if not values:
             return typed
         made = {c.name: as_typed(values[c.name], c) for c in self._schema.columns if c.table}
