@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.schema.related.lags import LAST_SEASON, LEAD, SCALE
+from foldwise.schema.related.description import LAST_SEASON, LEAD, SCALE
 from tests.related.tables import START, fitted, ingested, make_sales
 
 FORECAST = {"series": "store", "horizon": 14, "holidays": "US"}

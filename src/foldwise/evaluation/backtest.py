@@ -6,7 +6,7 @@ from foldwise.core.privacy import FEWEST_ROWS
 from foldwise.evaluation.held_out import HeldOut
 from foldwise.evaluation.pooling import range_index, range_means
 from foldwise.evaluation.results import Backtest, Course, HorizonScore
-from foldwise.schema.related.lags import LAST_SEASON, LEAD
+from foldwise.schema.related.description import LAST_SEASON, LEAD
 from foldwise.schema.table import Table
 
 _MOST_HORIZONS = 8

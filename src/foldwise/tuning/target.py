@@ -11,6 +11,7 @@ from foldwise.families.base import Loss
 from foldwise.features.rows import Rows
 from foldwise.inference.matrix import MatrixEncoder
 from foldwise.inference.target import Correction, TargetScale
+from foldwise.schema.related.description import KNOWN
 
 _LOSSES: dict[str, Loss] = {
     "mae": "absolute",
@@ -41,6 +42,8 @@ def per_unit(rows: Rows) -> Rows:
     # A new series has only a guess for a scale, so its rate may be far off, and must teach little.
     trusted = np.where(np.isnan(rows.matrix.values[-1]), scales.min(), scales)
     weight = rows.weights * trusted ** (2 - rows.task.power)
+    for known in rows.matrix.values[rows.encoder.of_column(KNOWN)] + 1.0:  # and so must a young series'
+        weight = weight * (known / known.max()) ** 2
     return replace(
         rows,
         encoder=MatrixEncoder(rows.encoder.inputs[:-1]),

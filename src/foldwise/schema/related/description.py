@@ -10,7 +10,11 @@ if TYPE_CHECKING:
     from foldwise.schema.columns import Schema
 
 DAY = 86_400e6  # dates are handled as microseconds since 1970
-HISTORY = "history"  # the related table of a forecast
+HISTORY = "history"  # the related table of a forecast, and then some of its columns
+SCALE = f"{HISTORY}: scale"
+LEAD = f"{HISTORY}: steps ahead"
+KNOWN = f"{HISTORY}: steps known"  # up to two seasons or a month, from which the scale is steady
+LAST_SEASON = f"{HISTORY}: last season"  # no feature, but the forecast that the model must beat
 
 Statistic = Literal[
     "count", "times", "recency", "age", "gap", "overdue",

@@ -9,12 +9,12 @@ import pandas as pd
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import ForecastParams, Params
 from foldwise.schema.columns import Column
-from foldwise.schema.related.description import DAY, HISTORY, Forecast
+from foldwise.schema.related.description import DAY, HISTORY, LAST_SEASON, LEAD, SCALE, Forecast
 from foldwise.schema.related.generated import check_test_keys, with_generated
 from foldwise.schema.related.history import History
 from foldwise.schema.related.joining import known_times
 from foldwise.schema.related.keys import Keys
-from foldwise.schema.related.lags import LAST_SEASON, LEAD, SCALE, forecast_features
+from foldwise.schema.related.lags import forecast_features
 from foldwise.schema.table import Table
 
 _MONTH = 30.44  # days

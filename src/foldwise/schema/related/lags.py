@@ -15,10 +15,6 @@ from foldwise.schema.related.description import HISTORY, Aggregate, Window
 from foldwise.schema.related.history import History
 from foldwise.schema.related.joining import known_times
 
-SCALE = f"{HISTORY}: scale"
-LEAD = f"{HISTORY}: steps ahead"
-LAST_SEASON = f"{HISTORY}: last season"  # no feature, but the forecast that the model must beat
-
 type Values = dict[str, np.ndarray]
 
 
@@ -56,7 +52,7 @@ class _Past:
         _, month, _, year = self._forecast.levels
         asked = {
             "recency": Aggregate("recency"),
-            "steps known": Aggregate("count", None, Window(latest=month)),
+            "steps known": Aggregate("count", None, Window(latest=max(month, 2 * self._season))),
             "share of zeros": _mean("is zero", year),
             "last value": _mean("y", 1),
             "recent size": _mean("size", max(month, self._season)),
