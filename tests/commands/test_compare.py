@@ -24,6 +24,7 @@ def planted(rows, seed):
     """One column adds to the target, and only in the red rows."""
     frame, extra = make_frame("regression", rows, seed), np.random.default_rng(seed + 9).normal(size=rows)
     extra = np.where(frame.colour == "red", extra, 0).round(2)
+    frame["rate"] = [f"{row % 90 / 10}%" for row in range(rows)]  # whose unit must survive being typed again
     return frame.assign(**{ODD: extra, "y": frame.y + 15 * extra})
 
 
