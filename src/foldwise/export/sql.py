@@ -216,10 +216,10 @@ def _trees(trees: Trees, output: int, features: list[str]) -> str:
 
 
 def _sum(terms: list[str]) -> str:
-    """In groups, as databases limit how deep an expression may be."""
-    while len(terms) > 16:
-        terms = [_sum(terms[start : start + 16]) for start in range(0, len(terms), 16)]
-    return f"({' + '.join(terms or ['0e0'])})"
+    """By halves, as databases limit how deep an expression may be, and plan a deep one slowly."""
+    if half := len(terms) // 2:
+        return f"({_sum(terms[:half])} + {_sum(terms[half:])})"
+    return f"({terms[0]})" if terms else "0e0"
 
 
 def _case(value: str, results: dict[Any, str], other: str) -> str:
