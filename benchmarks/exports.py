@@ -44,7 +44,9 @@ def by_onnx(graph: bytes, frame: pd.DataFrame) -> dict[str, np.ndarray]:
 
 def largest_error(actual: Any, expected: pd.DataFrame) -> float:
     numbers = expected.select_dtypes(float)
-    return np.max([np.abs(actual[name] - x.to_numpy()) / x.abs().clip(lower=1) for name, x in numbers.items()])
+    return np.max(
+        [np.abs(actual[name] - x.to_numpy()) / x.abs().clip(lower=1) for name, x in numbers.items()]
+    )
 
 
 def main(tables: Path, rows: int | None, sections: dict[str, Any]) -> None:
@@ -61,7 +63,9 @@ def main(tables: Path, rows: int | None, sections: dict[str, Any]) -> None:
             continue
         by_row = pd.DataFrame(map(model.predict_row, records_of(frame[:100])))
         errors = largest_error(by_onnx(graph, frame), expected), largest_error(by_row, expected[:100])
-        print(f"{folder.name}: ONNX {errors[0]:.0e}, {len(graph) / 1e6:.1f} MB; row {errors[1]:.0e}", flush=True)
+        print(
+            f"{folder.name}: ONNX {errors[0]:.0e}, {len(graph) / 1e6:.1f} MB; row {errors[1]:.0e}", flush=True
+        )
 
 
 if __name__ == "__main__":

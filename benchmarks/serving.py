@@ -72,7 +72,9 @@ def running(command: list[Any], folder: Path, env: dict[str, str]) -> Iterator[t
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    server = psutil.Popen([*command, "--host", "127.0.0.1", "--port", str(port)], cwd=folder, env=env, **quiet)
+    server = psutil.Popen(
+        [*command, "--host", "127.0.0.1", "--port", str(port)], cwd=folder, env=env, **quiet
+    )
     try:
         deadline = time.monotonic() + 180
         while not _is_ready(port):
@@ -127,7 +129,10 @@ def main(model: Path, rows: Path, peer: Path | None, seconds: int, soak: int, pa
         bodies, script = work / "bodies", work / "post.lua"
         bodies.write_text("\n".join(json.dumps({"dataframe_records": [row]}) for row in records_of(frame)))
         script.write_text(_SCRIPT % (bodies, f"function delay() return {pause} end" if pause else ""))
-        with running([sys.executable, "-m", "foldwise", "serve", "--model", model], work, env) as (port, server):
+        with running([sys.executable, "-m", "foldwise", "serve", "--model", model], work, env) as (
+            port,
+            server,
+        ):
             print("foldwise serve:", ours := load(port, server, script, seconds), flush=True)
             for start in range(0, soak, 60):
                 result = load(port, server, script, 60)
@@ -151,7 +156,11 @@ if __name__ == "__main__":
     parser.add_argument("rows", type=Path)
     parser.add_argument("--peer", type=Path, metavar="PROJECT")
     parser.add_argument("--seconds", type=int, default=20, help="of load on each server")
-    parser.add_argument("--soak", type=int, default=0, metavar="SECONDS", help="more load, with memory readings")
-    parser.add_argument("--pause", type=int, default=0, metavar="MS", help="before each request, to cap the rate")
+    parser.add_argument(
+        "--soak", type=int, default=0, metavar="SECONDS", help="more load, with memory readings"
+    )
+    parser.add_argument(
+        "--pause", type=int, default=0, metavar="MS", help="before each request, to cap the rate"
+    )
     parser.add_argument("--size", action="store_true", help="measure the installed package")
     main(**vars(parser.parse_args()))

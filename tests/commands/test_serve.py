@@ -1,62 +1,22 @@
-import io
-import json
-import re
-import subprocess
 import sys
 import time
 from dataclasses import replace
-from http.client import HTTPConnection
 
-import pandas as pd
 import pytest
 
 from foldwise.core import archive
 from foldwise.inference.model import records_of
-from tests.commands.running import foldwise
+from tests.commands.server import Server
 from tests.inference.models import ODD_NAME, assert_agree, new_rows, varied_model
-from tests.projects import Project
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column")
-
-
-class Server:
-    def __init__(self, folder, *words):
-        self.folder, self.log = folder, folder / "log"
-        with self.log.open("w") as log:
-            command = [sys.executable, "-m", *words, "--port", "0", "--max-body", "1"]
-            self.process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
-        while not (found := re.search(r"http://127\.0\.0\.1:(\d+)", self.log.read_text())):
-            assert self.process.poll() is None, self.log.read_text()
-            time.sleep(0.1)
-        self.port = int(found[1])
-
-    def ask(self, path, body=None, kind="application/json", **headers):
-        connection = HTTPConnection("127.0.0.1", self.port, timeout=60)
-        body = json.dumps(body) if isinstance(body, dict | list) else body
-        connection.request("GET" if body is None else "POST", path, body, {"Content-Type": kind} | headers)
-        with connection.getresponse() as response:
-            text = response.read().decode()
-        connection.close()
-        return response.status, text if path == "/docs" else json.loads(text)
-
-    def predict(self, body, kind="application/json"):
-        status, answer = self.ask("/invocations", body, kind)
-        assert status == 200, answer
-        return pd.DataFrame(answer["predictions"])
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.terminate()
-        self.process.wait()
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("serve")
     archive.save(varied_model("binary"), folder / "models/final")
-    with Server(folder, "foldwise", "serve") as server:
+    with Server(folder, sys.executable, "-m", "foldwise", "serve") as server:
         yield server
 
 
@@ -145,13 +105,3 @@ def test_a_new_model_takes_over_with_no_request_lost_and_a_damaged_one_never(ser
     ask_until("Now serving")
     assert server.ask("/health") == (200, {"status": "ready", "model": archive.digest(new)})
     assert_agree(server.predict({"inputs": ROWS[0]}), new.predict_table(FRAME[:1]))
-
-
-def test_an_exported_package_serves_too(tmp_path):
-    archive.save(varied_model("regression"), tmp_path / "models/final")
-    assert foldwise(Project(tmp_path), "export out --format package") == 0
-    subprocess.run([sys.executable, "-m", "zipfile", "-e", *tmp_path.glob("out/*.whl"), tmp_path], check=True)
-    csv = FRAME.to_csv(index=False)
-    with Server(tmp_path, "foldwise_model") as server:
-        answer = server.predict(csv.encode(), "text/csv")
-    assert_agree(answer, varied_model("regression").predict_table(pd.read_csv(io.StringIO(csv), dtype=str)))

@@ -13,6 +13,7 @@ import foldwise as source
 from foldwise.core import archive
 from foldwise.export.runtime import requirements
 from tests.commands.running import foldwise
+from tests.commands.server import Server
 from tests.inference.models import LINEAR, assert_agree, new_rows, trained, varied_model
 from tests.projects import Project, make_frame
 
@@ -27,18 +28,19 @@ def project(tmp_path_factory):
     return project
 
 
+def uv(*words):
+    subprocess.run([sys.executable, "-m", "uv", "--quiet", *words], check=True)
+
+
 def wheel_of(project):
     (wheel,) = (project.folder / "out").glob("*.whl")
     return wheel
 
 
-def test_the_wheel_predicts_in_a_small_fresh_environment(project, tmp_path):
+def test_the_wheel_predicts_and_serves_in_a_small_fresh_environment(project, tmp_path):
     python = tmp_path / "env/bin/python"
-    for words in (
-        ["venv", "--python", sys.executable, tmp_path / "env"],
-        ["pip", "install", "--python", python, "--compile-bytecode", wheel_of(project)],
-    ):
-        subprocess.run([sys.executable, "-m", "uv", "--quiet", *words], check=True)
+    uv("venv", "--python", sys.executable, tmp_path / "env")
+    uv("pip", "install", "--python", python, wheel_of(project))
     frame = new_rows("regression")
     frame.to_parquet(tmp_path / "rows.parquet")
     script = (
@@ -54,6 +56,13 @@ def test_the_wheel_predicts_in_a_small_fresh_environment(project, tmp_path):
     installed = {path.name for path in (tmp_path / "env").glob("lib/*/site-packages/*")}
     assert not installed & {"foldwise", "dvc", "mlflow", "sklearn", "lightgbm", "xgboost"}
     assert sum(file.lstat().st_size for file in (tmp_path / "env").rglob("*")) < 450e6
+
+    # What the Dockerfile installs, but for Numba, which would compile every loop again.
+    pins = (project.folder / "out/requirements.txt").read_text().split()
+    uv("pip", "install", "--python", python, *(pin for pin in pins if not pin.startswith("numba")))
+    with Server(tmp_path, python, "-I", "-m", "foldwise_model") as server:
+        answer = server.predict(frame.to_csv(index=False).encode(), "text/csv")
+    assert_agree(answer, pd.read_parquet(tmp_path / "out.parquet"), 1e-9)
 
 
 def test_the_wheel_holds_the_source_and_its_origin_but_no_row_hashes(project):
