@@ -42,7 +42,8 @@ function request() at = at %% #requests + 1; return requests[at] end
 %s
 function done(summary, latency)
   local e = summary.errors
-  io.write(string.format('{"per_second": %%.0f, "p50_ms": %%.1f, "p99_ms": %%.1f, "requests": %%d, "failed": %%d}',
+  io.write(string.format(
+    '{"per_second": %%.0f, "p50_ms": %%.1f, "p99_ms": %%.1f, "requests": %%d, "failed": %%d}',
     summary.requests / summary.duration * 1e6, latency:percentile(50) / 1e3, latency:percentile(99) / 1e3,
     summary.requests, e.connect + e.read + e.write + e.status + e.timeout))
 end

@@ -19,6 +19,9 @@ def run(model: str, host: str, port: int, max_body: float, related: list[str], t
         opened, digest, _ = open_source(model, trusted)
         return Served(opened, digest, named_tables(opened.schema, related))
 
+    first = _state(model)
+    served = prepare()
+
     def watch(seen: object) -> None:
         """The old model goes on answering until the new one is warm, and stays if that one is unusable."""
         nonlocal served
@@ -34,8 +37,6 @@ def run(model: str, host: str, port: int, max_body: float, related: list[str], t
             except Exception as error:
                 print(f"Warning: {error}\nStill serving model {served.digest}.", file=sys.stderr, flush=True)
 
-    first = _state(model)
-    served = prepare()
     threading.Thread(target=watch, args=(first,), daemon=True).start()
     serve(lambda: served, host, port, max_body)
 

@@ -67,14 +67,7 @@ class _Reader:
         self.name, self._column, self._codes = column.name, column, codes
         self._schema = replace(schema, columns=(column,))
         self._remembered = lru_cache(_REMEMBERED, typed=True)(self._conformed)
-        rules = column.rules or Rules()
-        is_plain = not (rules.allowed or column.unit)
-        limits: list[Any] = [
-            -_EXACT if rules.min is None else rules.min,
-            _EXACT if rules.max is None else rules.max,
-        ]
-        is_bounded = not any(isinstance(each, str) for each in (*limits, *column.missing))
-        self._low, self._high = limits if is_plain and is_bounded and column.kind == "number" else (1, 0)
+        self._low, self._high = _plain_range(column)
         # Whether 1,234 or 01/02 has one reading or the other may show in the row's other cells.
         is_alone = sum(each.kind == column.kind for each in schema.inputs) == 1
         self._shares_format = column.kind in ("number", "date") and not is_alone
@@ -114,3 +107,12 @@ class _Reader:
     def _conformed(self, cell: Any) -> Any:
         frame = conform_inputs(pd.DataFrame({self.name: [cell]}, dtype=object), self._schema).frame
         return records_of(frame)[0][self.name]
+
+
+def _plain_range(column: Column) -> tuple[Any, Any]:
+    """The numbers that mean just what they say in this column, and keep its rules. There may be none."""
+    rules = column.rules or Rules()
+    low, high = -_EXACT if rules.min is None else rules.min, _EXACT if rules.max is None else rules.max
+    needs_parsing = any(isinstance(each, str) for each in (low, high, *column.missing))
+    is_plain = column.kind == "number" and not (rules.allowed or column.unit or needs_parsing)
+    return (low, high) if is_plain else (math.inf, -math.inf)

@@ -37,7 +37,7 @@ def describe(model: Model, digest: str, predicted: pd.DataFrame) -> dict[str, An
     """`predicted` is any table that the model has made."""
     inputs, carried = model.schema.inputs, model.carried(())
     row = {column.name: _property(column) for column in (*inputs, *carried.values())}
-    outputs = {
+    outputs: dict[str, dict[str, Any]] = {
         name: {"type": _OUTPUT_TYPES.get(cells.dtype.kind, "string")} for name, cells in predicted.items()
     }
     outputs |= {name: row[column.name] for name, column in carried.items() if name not in outputs}

@@ -32,7 +32,7 @@ def to_onnx(model: Model, provenance: dict[str, Any]) -> Any:
     translation = _Translation(graph, traced.program, tensors)
     for instruction in traced.program.needed_for(np.array(list(names.values()))):
         translation.add(instruction)
-    outputs = []
+    outputs: list[Any] = []
     for name, register in names.items():
         values, kind = (
             graph.add("Squeeze", translation.gather(np.array([register])), [1]),
@@ -92,7 +92,7 @@ class _Translation:
     def _compute(self, instruction: Instruction) -> str:
         graph, operation, data = self._graph, instruction.operation, instruction.data
         first, *others = instruction.arguments
-        operands = [self.gather(first)]  # which has the rows, so that fixed operands after it can broadcast
+        operands: list[Any] = [self.gather(first)]  # it has the rows, so later constants can broadcast
         operands += [self._constants[r] if self._is_constant[r].all() else self.gather(r) for r in others]
         match operation:
             case "single":

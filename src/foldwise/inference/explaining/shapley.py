@@ -5,8 +5,8 @@ almost no cost, on walks through the links, the average and the calibration. Eve
 background and the same walks, so its values do not depend on the rows explained with it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from foldwise.core.seeds import generator
 from foldwise.inference.explaining.fits import BACKGROUND, by_paths, by_walks, has_paths, raw_scores
 from foldwise.inference.links import inverse_link
 from foldwise.inference.matrix import Matrix
-from foldwise.inference.member import Member
+from foldwise.inference.member import Fit, Member
 from foldwise.inference.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _CHUNK = 224  # rows whose paths, with the background's, stay in the processor's cache
 _MOST_CELLS = 4_000_000  # rows x walks x columns x classes, at once
-_SAMPLED_PAIRS = 16  # of walks, shared among the fits that need them
+_SAMPLED_PAIRS = 12  # of walks, shared by weight among the members that need them
 
 
 @dataclass(frozen=True)
@@ -71,30 +71,42 @@ def shapley_values(
     return base + left_over * (sizes == 0), shares
 
 
-def _stand_ins(members: list[Member], matrix: Matrix, column_of: np.ndarray) -> list[_StandIn]:
+def _stand_ins(members: list[Member], matrix: Matrix, column_of: np.ndarray) -> Iterator[_StandIn]:
+    """A member's fits are much alike. So where walks are few, those that count most speak for the rest."""
     count = column_of.max() + 1
-    sampled = [fit for member in members for fit, _ in member.shares() if not has_paths(fit, count)]
-    pairs = max(_SAMPLED_PAIRS // max(len(sampled), 1), 1)
-    turns = _turns(pairs * len(sampled), count)
-    walks = (np.arange(*ends) for ends in pairwise(range(0, len(turns) + 1, pairs)))
-    stand_ins = []
-    for member in members:
-        base, shares, unit = np.zeros(1), np.zeros(1), member.fits[0].scale
-        for fit, share in member.shares():
-            if has_paths(fit, count):
-                own = by_paths(fit, matrix, column_of).astype(np.float64)
-            else:
-                chosen = next(walks)
-                own = by_walks(fit, matrix, column_of, chosen % BACKGROUND, turns[chosen])
-            start = raw_scores(fit, matrix.part(0, 1))[:, 0] - own[:, :, 0].sum(axis=1)
-            ratio = fit.scale.scale / unit.scale  # each fold scales its own targets
-            if getattr(fit.predictor, "link", "identity") == "log":
-                start += np.log(ratio)
-            else:
-                start, own = start * ratio + (fit.scale.centre - unit.centre) / unit.scale, own * ratio
-            base, shares = base + share * start, shares + share * own
-        stand_ins.append(_StandIn(member, base, shares))
-    return stand_ins
+    is_exact = [all(has_paths(fit, count) for fit, _ in member.shares()) for member in members]
+    sampled_weight = sum(member.weight for member, exact in zip(members, is_exact, strict=True) if not exact)
+    turns, used = _turns(_SAMPLED_PAIRS + len(members), count), 0
+    for member, exact in zip(members, is_exact, strict=True):
+        fits = member.shares()
+        if exact:
+            values = [by_paths(fit, matrix, column_of) for fit, _ in fits]
+        else:
+            pairs = max(round(_SAMPLED_PAIRS * member.weight / sampled_weight), 1)
+            fits = sorted(fits, key=lambda each: -each[1])[:pairs]
+            walks = np.array_split(np.arange(used, used := used + pairs), len(fits))
+            values = [
+                by_walks(fit, matrix, column_of, own % BACKGROUND, turns[own])
+                for (fit, _), own in zip(fits, walks, strict=True)
+            ]
+        yield _average(member, fits, values, matrix)
+
+
+def _average(
+    member: Member, fits: list[tuple[Fit, float]], values: list[np.ndarray], matrix: Matrix
+) -> _StandIn:
+    """On the scale of the member's first fit, as each fold scales its own targets."""
+    base, shares, unit = np.zeros(1), np.zeros(1), member.fits[0].scale
+    total = sum(share for _, share in fits)
+    for (fit, share), own in zip(fits, values, strict=True):
+        start = raw_scores(fit, matrix.part(0, 1))[:, 0] - own[:, :, 0].sum(axis=1, dtype=np.float64)
+        ratio = fit.scale.scale / unit.scale
+        if getattr(fit.predictor, "link", "identity") == "log":
+            start += np.log(ratio)
+        else:
+            start, own = start * ratio + (fit.scale.centre - unit.centre) / unit.scale, own * ratio
+        base, shares = base + share / total * start, shares + share / total * own
+    return _StandIn(member, base, shares)
 
 
 def _walk_through(
