@@ -1,6 +1,6 @@
 """The additive family against InterpretML's explainable boosting machine, each on one core.
 
-    python -m benchmarks.additive TABLES --peer PYTHON [--only NAME ...]
+    python benchmarks/additive.py TABLES --peer PYTHON [--only NAME ...]
 
 PYTHON is that of an environment with interpret-core, pandas and pyarrow.
 """
@@ -12,10 +12,10 @@ import time
 from pathlib import Path
 
 import pandas as pd
+from runs import Table
 from scipy.stats import gmean
 
 import foldwise
-from benchmarks.runs import Table
 
 PEER = """
 import sys, time, pandas

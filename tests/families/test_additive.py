@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+import foldwise
 from tests.families.jobs import fit, make_rows
 
 
@@ -28,3 +30,11 @@ def test_a_constraint_against_the_data_holds_and_spares_the_rest(name, kind):
     first, last = (predictor.predict(features + np.eye(4, dtype="f")[at])[:, -1] - before for at in (0, 3))
     assert first.max() <= 1e-9 and last.min() >= -1e-9
     assert kind == "binary" or last.mean() > 0.7
+
+
+def test_a_pair_is_found_where_no_single_column_helps():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(2, size=(1500, 5))).add_prefix("x")
+    frame["y"] = 4 * (frame.x0 ^ frame.x1) + rng.normal(0, 0.3, 1500)
+    result = foldwise.fit(frame, "y", families={"additive": {"trials": 1}}, verbose=False)
+    assert result.metrics["test"]["rmse"] < 0.4

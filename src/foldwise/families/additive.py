@@ -1,7 +1,7 @@
 """A glass-box model: our booster, with each tree on one feature, or on one of a few pairs.
 
 Its raw score is a sum of shapes that can each be drawn. Features take turns, the stronger ones more often.
-The pairs join in once the single features have had most of their say, so that they add only interactions.
+Pairs get few turns until the single features have had most of their say, and so add mostly interactions.
 """
 
 from dataclasses import replace
@@ -19,7 +19,8 @@ from foldwise.inference.predictors.trees import TreePredictor
 
 _TURNS = 20  # in one cycle, for each term on average
 _PAIRED_FEATURES, _PAIR_BINS = 16, 6
-_HEAD_START = 4  # of the single features, in learning rates for each
+_HEAD_START = 2  # of the single features, in learning rates for each
+_EARLY_SHARE = 0.15  # of their turns that pairs get meanwhile, or stopping could fire before they join
 
 
 class Additive(BoostedFamily):
@@ -76,8 +77,11 @@ class AdditiveRun:
         settings = replace(settings, colsample=2 / max(len(binned.usable), 2), seed=job.seed, **own)
         self._boosting = Boosting(binned, job.y, job.weight, settings, len(job.task.classes), job.valid)
         self._link, singles = link_of(job), len(binned.usable)
-        self._boosting.take_turns(_cycle(terms[:singles], strengths[:singles]))
-        self._later_turns = _cycle(terms[: singles + pairs], strengths[: singles + pairs])
+        terms, strengths = terms[: singles + pairs], strengths[: singles + pairs]
+        self._boosting.take_turns(
+            _cycle(terms, np.append(strengths[:singles], _EARLY_SHARE * strengths[singles:]))
+        )
+        self._later_turns = _cycle(terms, strengths)
         effective = strengths[:singles].sum() ** 2 / (np.square(strengths[:singles]).sum() or 1)
         self._head_start = round(_HEAD_START * effective / settings.learning_rate)
 

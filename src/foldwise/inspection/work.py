@@ -6,9 +6,11 @@ from foldwise.inference.matrix import Input
 from foldwise.inference.member import Member, Predictor
 from foldwise.inference.predictors.kernel import KernelPredictor
 from foldwise.inference.predictors.linear import LinearPredictor
+from foldwise.inference.predictors.perceptrons import PerceptronPredictor
 from foldwise.inference.predictors.trees import TreePredictor
 from foldwise.inference.recipe import Recipe
 from foldwise.inference.steps.neighbours import Neighbours
+from foldwise.inference.steps.smooth import Smoother
 
 
 def row_work(members: list[Member], inputs: list[Input], width: int) -> float:
@@ -27,6 +29,8 @@ def _recipe_nanoseconds(recipe: Recipe, inputs: list[Input]) -> int:
         if isinstance(step, Neighbours):
             coordinates, rows = step.cells[0].points.shape
             total += rows * (coordinates + 4 * len(step.statistics) + 30) // 25
+        if isinstance(step, Smoother):
+            total += sum(weights.size for weights in step.network.weights) // 25 + 500
     return total
 
 
@@ -35,6 +39,10 @@ def _fit_nanoseconds(predictor: Predictor, inputs: int, width: int) -> float:
         return len(predictor.coefficients) * (1 + 0.1 * width)
     if isinstance(predictor, KernelPredictor):
         return len(predictor.centres) * (10 + 0.1 * (predictor.centres.shape[1] + width))
+    if isinstance(predictor, PerceptronPredictor):
+        network = predictor.checkpoints[-1]
+        units = sum(biases.size for biases in network.biases)
+        return 0.04 * sum(weights.size for weights in network.weights) + 4 * units + 60 * len(network.knots)
     if not isinstance(predictor, TreePredictor):
         return 3000 + 20 * inputs * width**0.5
     trees = predictor.trees
