@@ -169,11 +169,11 @@ VIEWS: dict[str, Callable[[Rows, FeatureParams], Draft]] = {
 BENT_VIEWS = ("polynomial", "smooth", "neighbours")  # searched only from features.polynomial.degree 2
 
 
-def estimate_width(view: str, rows: Rows) -> int:
-    """About how many features a view makes, known before it is fitted."""
+def estimate_width(view: str, rows: Rows, codes: int = 0) -> int:
+    """About how many features a view makes, known before it is fitted. `codes` counts `find_codes`."""
     signals = len(rows.signal_names)
     widths = {"number": 1, "category": 1 + signals, "text": 32 + signals, "original": 4}
-    width = sum(
+    width = codes * widths["category"] + sum(
         max(len(item.levels) - 1, 1) if 0 < len(item.levels) <= _FEW_LEVELS else widths[item.kind]
         for item in rows.encoder.inputs
     )

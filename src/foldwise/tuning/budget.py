@@ -1,12 +1,15 @@
 """How much a search may do. Work is counted by formulas, never by a clock, so it is the same everywhere."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from foldwise.core.params import Effort
 from foldwise.families.base import Family, Shape
+from foldwise.features.codes import find_codes
 from foldwise.features.rows import TrainingSet
 from foldwise.features.views import estimate_width, estimate_work
 from foldwise.inference.member import Hyperparameters
+from foldwise.tuning.target import per_unit
 
 _TOTAL = {"quick": 0.25, "standard": 1.0, "thorough": 8.0}
 _PER_TRIAL = {"quick": 0.4, "standard": 1.0, "thorough": 3.0}
@@ -52,7 +55,7 @@ class Budget:
         typical = sum(len(fold.train) for fold in self.training.folds) // len(self.training.folds)
         return Shape(
             rows=min(typical, settings.get("max_rows") or typical),
-            features=estimate_width(settings["features"], rows),
+            features=estimate_width(settings["features"], rows, self._codes),
             outputs=task.width if task.kind == "multiclass" else 1,
             is_regression=task.is_regression,
         )
@@ -71,6 +74,10 @@ class Budget:
                 return adapted
             shape = replace(shape, rows=shape.rows // 2)
             settings = settings | {"max_rows": shape.rows}
+
+    @cached_property
+    def _codes(self) -> int:
+        return len(find_codes(per_unit(self.training.rows)))
 
     @property
     def _standard(self) -> float:
