@@ -1,9 +1,11 @@
 import pandas as pd
 import pytest
 
+from foldwise.core import archive
 from foldwise.core.errors import FoldwiseError
+from tests.commands.running import foldwise
 from tests.inference.models import LINEAR, assert_agree, new_rows, trained, varied_frame, varied_model
-from tests.projects import make_frame
+from tests.projects import Project, make_frame
 
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
 pytestmark = pytest.mark.filterwarnings("ignore:Column")
@@ -51,6 +53,15 @@ def test_every_kind_of_predictor_is_covered(family, task):
     changes = {"model.keep_rows": True, "model.refit": True}
     changes |= {"features.kmeans": 3, "model.quantiles": [0.2]} if family == "mlp" else {}
     assert_same(trained(varied_frame(task, 300), {family: {"trials": 1}}, changes), new_rows(task))
+
+
+def test_the_command_writes_the_graph_with_the_models_digest(tmp_path):
+    model = varied_model("binary")
+    archive.save(model, tmp_path / "models/final")
+    assert foldwise(Project(tmp_path), "export out --format onnx") == 0
+    session = onnxruntime.InferenceSession(tmp_path / "out/model.onnx")
+    assert session.get_modelmeta().custom_metadata_map["digest"] == archive.digest(model)
+    assert [port.name for port in session.get_inputs()] == [column.name for column in model.schema.inputs]
 
 
 def test_dates_are_read_in_every_iso_form_and_no_other():

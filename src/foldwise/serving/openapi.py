@@ -127,7 +127,7 @@ def _table_rows(schema: dict[str, Any]) -> str:
             if key in about:
                 notes.append(f"{words} {json.dumps(about[key], ensure_ascii=False).strip('[]')}.")
         kinds = about["type"]
-        return name, kinds if isinstance(kinds, str) else " or ".join(kinds), " ".join(notes)
+        return name, kinds if isinstance(kinds, str) else " or ".join(kinds), " ".join(notes).strip()
 
     rows = (cells(name, about) for name, about in schema["properties"].items())
     return "\n".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
