@@ -11,7 +11,7 @@ from foldwise.schema.table import Table
 
 _MOST_HORIZONS = 8
 _HORIZON_ROWS = 30  # fewer would show only noise
-_MOST_POINTS = 150
+_MOST_POINTS = 80
 
 
 def describe_backtest(table: Table, parts: list[HeldOut]) -> Backtest | None:
@@ -33,13 +33,14 @@ def describe_backtest(table: Table, parts: list[HeldOut]) -> Backtest | None:
         scores = part.score(metric), part.score(metric, rival(part))
         return HorizonScore(int(steps.min()), int(steps.max()), len(part), *scores)
 
-    ranges = range_index(ahead, min(_MOST_HORIZONS, len(judged) // _HORIZON_ROWS))
+    ranges = (ahead - 1) * min(_MOST_HORIZONS, len(judged) // _HORIZON_ROWS) // forecast.horizon
+    filled = [at for at, rows in zip(*np.unique_counts(ranges), strict=True) if rows >= FEWEST_ROWS]
     return Backtest(
         horizon=forecast.horizon,
         season=max(forecast.seasons, default=1),
         series=frame.groupby(list(forecast.series)).ngroups if forecast.series else 1,
         against_last_season=judged.compare(metric, judged.prediction, rival(judged)),
-        by_horizon=[horizon(ranges == at) for at in np.unique(ranges)],
+        by_horizon=[horizon(ranges == at) for at in filled],
         course=_course(parts, forecast.unit != "number"),
     )
 

@@ -5,8 +5,6 @@ from foldwise.report.charts import scales
 from foldwise.report.charts.canvas import MARKED, Canvas
 from foldwise.report.charts.colours import BLUE, GREY
 
-_WIDE = (680, 240)
-
 
 def draw_backtest(canvas: Canvas, found: Evaluation) -> None:
     if not (backtest := found.backtest):
@@ -14,7 +12,7 @@ def draw_backtest(canvas: Canvas, found: Evaluation) -> None:
     course = backtest.course
     across = (scales.days if course.is_dates else scales.numbers)(str(found.data.time), course.times)
     up = scales.numbers(found.target, course.predicted, course.observed)
-    with canvas.chart("backtest", across, up, _WIDE, legend_rows=1) as axes:
+    with canvas.chart("backtest", across, up, legend_rows=1) as axes:
         axes.plot(course.times, course.observed, color=GREY, linewidth=1.5, label="Actual")
         axes.plot(course.times, course.predicted, color=BLUE, linewidth=1.5, label="Forecast")
         if course.test_from is not None:
