@@ -114,7 +114,8 @@ class OutputTable:
         self._connection, self._query = connection, query
         inspector = sa.inspect(connection)
         schema, _, rest = name.partition(".")
-        self._schema, self._name = (schema, rest) if rest and inspector.has_schema(schema) else (None, name)
+        self._schema: str | None = schema if rest and inspector.has_schema(schema) else None
+        self._name: str = rest if self._schema else name
         self._mark = f"foldwise_{hashlib.sha256(self._name.encode()).hexdigest()[:12]}_"
         self._staged: sa.TableClause | None = None
         self._exists = inspector.has_table(self._name, self._schema)
@@ -131,7 +132,9 @@ class OutputTable:
         if len(rows):
             cells = rows.astype(object).where(rows.notna(), None).itertuples(index=False, name=None)
             slots = [f"v{at}" for at in range(len(rows.columns))]
-            values = {column: sa.bindparam(slot) for column, slot in zip(self._staged.c, slots, strict=True)}
+            values: dict[Any, Any] = {
+                column: sa.bindparam(slot) for column, slot in zip(self._staged.c, slots, strict=True)
+            }
             self._connection.execute(
                 self._staged.insert().values(values), [dict(zip(slots, row, strict=True)) for row in cells]
             )
@@ -157,7 +160,7 @@ class OutputTable:
             sa.Index(self._mark + secrets.token_hex(4), table.c["prediction"]).create(connection)
 
     def _create(self, rows: pd.DataFrame, copied: Mapping[str, str]) -> sa.TableClause:
-        sources = {name: sa.column(_quoted(name)) for name in copied.values()}
+        sources: dict[str, Any] = {name: sa.column(_quoted(name)) for name in copied.values()}
         source = _as_clause(self._query).columns(*sources.values()).subquery("q")
 
         def column(name: str) -> Any:
