@@ -13,7 +13,8 @@ from foldwise.core.files import write_text
 from foldwise.inference.model import Model
 
 PACKAGES = ("core", "io", "schema", "inference")
-CSV_LIBRARIES = ("chardet",)  # for `schema.reading`, which an ordinary model needs only for files
+# What `schema.reading` imports. An ordinary model needs it only for files and CSV bodies.
+CSV_LIBRARIES = ("chardet", "pydantic", "python-calamine")
 _ALWAYS = ("joblib", "numpy", "pandas", "pyarrow")
 
 
