@@ -118,15 +118,15 @@ def draw(board: pd.DataFrame, path: Path) -> None:
     axes.scatter(rivals.seconds, rivals.elo, s=24, color="#444444", linewidths=0)
     axes.plot(ours.seconds, ours.elo, "o-", color="#2171b5", markersize=8, label="foldwise, on two cores")
     for name, row in rivals.iterrows():
-        side = -1 if row.seconds > 300 else 1
+        side = -1 if name.startswith(("AutoGluon 1.4", "LightGBM")) else 1  # where there is room
         axes.annotate(
             name, (row.seconds, row.elo), (5 * side, 0), textcoords="offset points", fontsize=8,
             ha="right" if side < 0 else "left", va="center",
         )  # fmt: skip
     for name, row in ours.iterrows():
         axes.annotate(
-            name.split()[1], (row.seconds, row.elo), (0, 8), textcoords="offset points", color="#2171b5",
-            ha="center", weight="bold",
+            name.split()[1], (row.seconds, row.elo), (-2, 8), textcoords="offset points", color="#2171b5",
+            ha="right", weight="bold",
         )  # fmt: skip
     axes.set(xscale="log", xlabel="Training time (geometric mean)", ylabel="Elo", ylim=(950, None))
     axes.set_xticks([1, 10, 60, 600, 3600, 14400], ["1 s", "10 s", "1 min", "10 min", "1 h", "4 h"])

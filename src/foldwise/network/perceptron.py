@@ -47,7 +47,7 @@ class Perceptron:
         )
         widths = [len(inputs.direct) + EMBEDDING_SIZE * len(counts), *units]
         dense = [(members, size, after) for before, after in pairwise(widths) for size in (before, 1)]
-        self._shapes = [
+        self._shapes: list[tuple[int, ...]] = [
             (members, most - 1, numbers * EMBEDDING_SIZE),
             (members, sum(levels), EMBEDDING_SIZE),
             (members, widths[0], 1),
