@@ -22,7 +22,7 @@ _START_KEYS = (
 # Each added the most to the ensemble of those above it, in cross-validation on 19 public tables.
 _STARTS = [
     ("engineered", "log",     True,  False, 0.04,  16,  2, 0.1, 0.6, 0.7, 0.8,   64),
-    ("plain",      "poisson", False, False, 0.05,   6, 20, 5.0, 0.8, 1.0, 0.15,  64),
+    ("neighbours", "poisson", False, False, 0.05,   6, 20, 5.0, 0.8, 1.0, 0.15,  64),
     ("engineered", "plain",   True,  True,  0.04,  48,  5, 1.0, 0.8, 1.0, 0.3,   64),
     ("neighbours", "log",     True,  True,  0.04,  32, 10, 5.0, 0.8, 1.0, 0.25,  64),
     ("engineered", "poisson", True,  False, 0.06,  20, 25, 8.0, 0.8, 0.6, 0.6,  255),

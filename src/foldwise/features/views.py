@@ -108,10 +108,14 @@ def neighbours(rows: Rows, params: FeatureParams) -> Draft:
 
 def smooth(rows: Rows, params: FeatureParams) -> Draft:
     """For trees: the strongest plain features, and a smooth estimate of the target from them."""
-    draft = plain(rows, params).narrowed()
-    if not len(draft.free):
+    draft = plain(rows, params)
+    # It sees only the numbers and flags, which come first. Target means would carry in the held-out targets.
+    usable = sum(len(encoder.names(rows.encoder.inputs)) for encoder in draft.encoders[:2])
+    kept = draft.strongest()
+    sources = np.intersect1d(draft.keep(kept).free, np.flatnonzero(kept < usable))
+    if not len(sources):
         return draft
-    transform, added = fit_smoother(draft.features, draft.free, selection.gains(*draft.sample()), rows)
+    transform, added = fit_smoother(draft.features, sources, rows)
     return draft.then(transform, np.concatenate([draft.features, added]))
 
 
@@ -197,7 +201,7 @@ def estimate_work(view: str, rows: int, width: int, outputs: int) -> float:
         encoding = 1.5e-6 * rows + 4e-6 * min(rows, selection.ENCODED_ROWS) * (rows > selection.LONG_TABLE)
         return sampled * (2 * width + 30 * min(width, 6) + 30 * min(outputs, 8)) + encoding
     if view == "smooth":
-        return sampled * width + smoother_work(rows)
+        return smoother_work(rows)
     return sampled * width + neighbour_work(rows) if view == "neighbours" else 0
 
 
