@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 Loss = Literal["log_loss", "squared", "absolute", "quantile", "poisson", "tweedie", "gamma"]
-LOG_LOSSES = ("poisson", "tweedie", "gamma")  # whose raw scores are logarithms
+LOG_LOSSES: tuple[Loss, ...] = ("poisson", "tweedie", "gamma")  # whose raw scores are logarithms
 MAX_LEAVES = 4096
 
 
