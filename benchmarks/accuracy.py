@@ -27,7 +27,9 @@ HERE = Path(__file__).parent
 
 
 def run_foldwise(table: Table, effort: str, scratch: Path) -> dict[str, float]:
-    changes = ("split.test_size=0", f"data.task={table.task}", f"search.effort={effort}")
+    # These tables' test rows were drawn at random, and the peers split at random too.
+    changes = ["split.test_size=0", "split.group=none", "split.time=none"]
+    changes += [f"data.task={table.task}", f"search.effort={effort}"]
     make_project(scratch, table.folder / "train.parquet", table.target, *changes)
     run = repro(scratch)
     print("  " + ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in run.seconds.items()))

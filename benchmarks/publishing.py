@@ -64,7 +64,7 @@ def _by_table(ratios: pd.DataFrame, wall: pd.DataFrame, best: pd.Series) -> pd.D
 def _against_long_budgets(results: pd.DataFrame) -> pd.DataFrame:
     peers = results[(results.learner == "autogluon_best") & (results.budget > BUDGET)].set_index("table")
     columns = {"AutoGluon's loss": peers.loss.map("{:.6g}".format) + peers.wall.map(" ({:,.0f} s)".format)}
-    for effort in ("standard", "thorough"):
+    for effort in [effort for effort in ("standard", "thorough") if effort in set(results.learner)]:
         ours = results[results.learner == effort].set_index("table").reindex(peers.index)
         ratios = ours.loss / peers.loss
         columns[NAMES[effort]] = ratios.map("{:.3f}".format) + ours.wall.map(" ({:.0f} s)".format)
