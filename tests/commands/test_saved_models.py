@@ -24,7 +24,10 @@ def booster_on(view):
 
 # Between them, they hold the feature steps of a default run.
 PARAMS = {
-    "binary": {"families": booster_on("neighbours"), "split.folds": 2},
+    "binary": {
+        "families": booster_on("smooth") | {"mlp": {"trials": 1, "space": {"units": 8, "rounds": 5}}},
+        "split.folds": 2,
+    },
     "multiclass": {
         "families": {"linear": {"trials": 1, "space": {"features": "polynomial"}}},
         "model.refit": True,

@@ -12,9 +12,10 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from foldwise.core import archive
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.stored import stored
 
 
-@archive.stored("test box")
+@stored("test box")
 @dataclass(frozen=True)
 class Box:
     content: Any

@@ -73,7 +73,7 @@ def test_a_model_knows_that_it_holds_rows(tmp_path, families):
 
 @pytest.mark.parametrize("keep_rows", [False, True])
 def test_the_search_tries_neighbours_only_when_allowed(tmp_path, keep_rows):
-    changes = {"families": {"booster": {"trials": 3, "space": {"rounds": 5}}}, "model.keep_rows": keep_rows}
+    changes = {"families": {"booster": {"trials": 6, "space": {"rounds": 5}}}, "model.keep_rows": keep_rows}
     trials = Project.bare(tmp_path, make_frame(rows=150), changes).run("tune").search("booster").trials
     assert any(trial.settings["features"] == "neighbours" for trial in trials) == keep_rows
 

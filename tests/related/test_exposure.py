@@ -49,3 +49,18 @@ def test_an_exposure_must_be_positive(value, message):
             data={"exposure": "years"},
             time=None,
         )
+
+
+def test_intervals_follow_each_rows_scale():
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame({"a": rng.normal(size=3000), "size": rng.choice([10, 200, 5000], 3000)})
+    frame["y"] = frame["size"] * (2 + frame.a / 10 + rng.normal(0, 0.1, 3000))
+    model = fitted(frame[:1500], {"linear": {"trials": 1}}, SPLIT, data={"exposure": "size"}).model
+    new = frame[1500:].join(model.predict_table(frame[1500:]))
+    np.testing.assert_allclose(
+        new.y.between(new.lower, new.upper).groupby(new["size"]).mean(), 0.9, atol=0.06
+    )
+    np.testing.assert_allclose(
+        ((new.upper - new.lower) / new["size"]).groupby(new["size"]).mean(), 0.33, atol=0.05
+    )
+    assert model.predict_row(new.iloc[0].to_dict())["upper"] == pytest.approx(new.upper.iloc[0], rel=1e-5)

@@ -19,7 +19,6 @@ import numpy as np
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import atomic, read_json, write_text
 from foldwise.core.stored import CLASSES, SAVED_NAMES, TAGS
-from foldwise.core.stored import stored as stored
 
 FORMAT = 2
 MANIFEST = "manifest.json"

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.core.params import FeatureParams
 from foldwise.core.privacy import FEWEST_ROWS, plausible_range
-from foldwise.features.words import common_grams, common_letter_grams
+from foldwise.features.steps.words import common_grams, common_letter_grams
 from foldwise.inference.documents import LIST_SUMMARIES
 from foldwise.inference.embeddings import SentenceEncoder
 from foldwise.inference.matrix import (

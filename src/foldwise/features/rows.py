@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from foldwise.core.archive import stored
 from foldwise.core.seeds import generator
+from foldwise.core.stored import stored
 from foldwise.core.task import Task
 from foldwise.inference.matrix import Matrix, MatrixEncoder
 from foldwise.splitting.folds import inner_folds
@@ -57,10 +57,8 @@ class Rows:
 
     @cached_property
     def scales(self) -> np.ndarray:
-        """As `Recipe.scales`: each row's scale over the usual one."""
-        if not self.has_scale:
-            return np.ones(len(self))
-        return np.nan_to_num(self.matrix.values[-1].astype(np.float64), nan=1)
+        """Each row's scale over the usual one."""
+        return np.ones(len(self)) * np.ravel(self.matrix.scales(-1 if self.has_scale else None))
 
     @cached_property
     def inner_folds(self) -> list[Fold]:

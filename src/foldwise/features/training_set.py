@@ -7,9 +7,9 @@ import numpy as np
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import Params
 from foldwise.core.task import Task
-from foldwise.features.custom import custom_columns
 from foldwise.features.inputs import extend_encoder, fit_encoder
 from foldwise.features.rows import Rows, TrainingSet, pick
+from foldwise.features.steps.custom import custom_columns
 from foldwise.inference.matrix import Input, MatrixEncoder
 from foldwise.schema.table import Table
 from foldwise.schema.target import encode_target

@@ -5,19 +5,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from foldwise.core.modules import import_all
 from foldwise.core.params import FeatureParams
 from foldwise.features import selection
 from foldwise.features.categories import count_encode, number_levels, one_hot, rank_levels, target_encode
 from foldwise.features.codes import find_codes
-from foldwise.features.custom import encode_custom
 from foldwise.features.neighbours import fit_neighbours, neighbour_work
 from foldwise.features.rows import Rows
 from foldwise.features.scaling import fit_scaler, is_flag, sparing
 from foldwise.features.smooth import fit_smoother, smoother_work
 from foldwise.features.splines import fit_monomials, fit_splines
-from foldwise.features.words import encode_words
 from foldwise.inference.recipe import Copy, Encoded, Encoder, Keep, Recipe, Transform
 
+_STEPS = import_all("foldwise.features.steps")
 _FEW_LEVELS = 12
 _MAX_FLAGS = 256  # for one column
 _MAX_KEPT = 120  # features of a wide table that the richer views build on
@@ -230,14 +230,5 @@ def _encode(rows: Rows, params: FeatureParams) -> list[Encoded]:
 
 
 def _encode_others(rows: Rows, params: FeatureParams) -> list[Encoded]:
-    """Free text, and the user's own transformers."""
-
-    def encode(made: Rows) -> tuple[Recipe, np.ndarray]:
-        draft = plain(made, FeatureParams(categorical=params.categorical))
-        return draft.recipe("custom"), draft.features
-
-    texts = [index for index in rows.encoder.of_kind("text") if rows.encoder.inputs[index].levels]
-    return [
-        *(encode_words(rows, index) for index in texts),
-        *(encode_custom(rows, name, block, encode) for name, block in params.custom.items()),
-    ]
+    """Free text, the user's own transformers, and any other step."""
+    return [encoded for step in _STEPS for encoded in step.encode(rows, params)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from foldwise.core.archive import stored
+from foldwise.core.stored import stored
 from foldwise.core.task import CalibrationMethod
 
 FLOOR = 1e-7  # the least probability; 1 - FLOOR is below 1 in float32 too

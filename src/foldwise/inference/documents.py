@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foldwise.core.archive import stored
+from foldwise.core.stored import stored
 
 if TYPE_CHECKING:
     from pandas import Series

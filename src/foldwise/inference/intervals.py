@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.core.archive import stored
+from foldwise.core.stored import stored
 from foldwise.inference.matrix import Matrix
 from foldwise.inference.quantiles import Quantiles
 from foldwise.inference.trees.trees import Trees
@@ -33,10 +33,12 @@ class Uncertainty:
     centre: float
     intervals: Intervals
     quantiles: Quantiles | None = None
+    scale: int | None = None  # the line of the matrix that errors are a multiple of, as predictions are
 
     def columns(self, matrix: Matrix, prediction: np.ndarray) -> dict[str, np.ndarray]:
         """`lower`, `upper` and any quantiles."""
-        spread = np.exp(self.log_spread.predict(spread_features(matrix, prediction - self.centre))[:, 0])
+        relative = np.exp(self.log_spread.predict(spread_features(matrix, prediction - self.centre)))
+        spread = (relative * matrix.scales(self.scale))[:, 0]
         lower, upper = self.intervals.bounds(prediction, spread)
         quantiles = self.quantiles.columns(prediction, spread) if self.quantiles else {}
         return {"lower": lower, "upper": upper, **quantiles}

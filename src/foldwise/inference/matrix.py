@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from foldwise.core.archive import stored
+from foldwise.core.stored import stored
 from foldwise.inference.documents import Documents, Lists, Originals, grams_of, letter_grams_of
 from foldwise.inference.embeddings import Embeddings, SentenceEncoder
 
@@ -81,6 +81,13 @@ class Matrix:
 
     def take(self, rows: np.ndarray) -> Matrix:
         return Matrix(self.values.take(rows, axis=1), self.documents)
+
+    def scales(self, line: int | None) -> np.ndarray | float:
+        """(rows, 1) multipliers, from a line in units of the usual scale, which a blank takes."""
+        if line is None:
+            return 1.0
+        values = self.values[line].astype(np.float64)
+        return np.where(np.isnan(values), 1.0, values)[:, None]
 
     def part(self, start: int, stop: int) -> Matrix:
         return Matrix(self.values[:, start:stop], self.documents)

@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from foldwise.core.archive import stored
 from foldwise.core.modules import import_all
+from foldwise.core.stored import stored
 from foldwise.inference.matrix import Matrix
 from foldwise.inference.recipe import Recipe
 from foldwise.inference.target import Correction, TargetScale
@@ -52,7 +52,7 @@ def blend(members: list[Member], matrix: Matrix, fold: int | None = None) -> np.
         features = users[0][1].recipe.apply(matrix)
         for member, fit, weight in users:
             total = total + weight * member.correction.apply(
-                fit.predict(features) * fit.recipe.scales(matrix)
+                fit.predict(features) * matrix.scales(fit.recipe.scale)
             )
     return total
 

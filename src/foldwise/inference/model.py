@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from foldwise.core import metrics
-from foldwise.core.archive import stored
 from foldwise.core.cores import side_by_side
 from foldwise.core.errors import FoldwiseError, suggest
+from foldwise.core.stored import stored
 from foldwise.core.task import Task
 from foldwise.inference.calibrator import Calibrator
 from foldwise.inference.explaining.reasons import strongest_reasons

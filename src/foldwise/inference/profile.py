@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from foldwise.core.archive import stored
 from foldwise.core.seeds import generator
+from foldwise.core.stored import stored
 from foldwise.core.task import ColumnKind
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from foldwise.core.archive import stored
+from foldwise.core.stored import stored
 from foldwise.inference.matrix import Input, Matrix
 
 
@@ -38,13 +38,6 @@ class Recipe:
     encoders: list[Encoder]
     transforms: list[Transform]
     scale: int | None = None  # the line of the matrix that predictions are a multiple of
-
-    def scales(self, matrix: Matrix) -> np.ndarray | float:
-        """(rows, 1) multipliers. The line is in units of the usual scale, which a blank takes."""
-        if self.scale is None:
-            return 1.0
-        line = matrix.values[self.scale].astype(np.float64)
-        return np.where(np.isnan(line), 1.0, line)[:, None]
 
     def apply(self, matrix: Matrix) -> np.ndarray:
         """A (rows, features) column-major matrix of finite or missing values."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.core.archive import stored
+from foldwise.core.stored import stored
 
 
 @stored("target scale")

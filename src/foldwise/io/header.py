@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from foldwise.core.archive import stored
 from foldwise.core.errors import FoldwiseError, listing, suggest
+from foldwise.core.stored import stored
 from foldwise.io.labels import fold
 from foldwise.io.limits import MAX_HEADER_ROW, check_width
 

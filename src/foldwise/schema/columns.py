@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from foldwise.core.archive import stored
+from foldwise.core.stored import stored
 from foldwise.core.task import ColumnKind, Label, TaskKind
 from foldwise.io.header import Layout
 from foldwise.io.labels import Spellings

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.core import metrics
-from foldwise.core.archive import stored
 from foldwise.core.params import ModelParams
 from foldwise.core.seeds import generator
+from foldwise.core.stored import stored
 from foldwise.core.task import CalibrationMethod
 from foldwise.features.rows import Rows, TrainingSet, pick
 from foldwise.inference.member import Member

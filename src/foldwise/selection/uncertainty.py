@@ -20,13 +20,15 @@ def fit_uncertainty(
     weight: np.ndarray | None,
     blocks: np.ndarray,
     params: ModelParams,
+    scale: int | None = None,
 ) -> tuple[Uncertainty, np.ndarray]:
     """From out-of-fold predictions. It also gives each row's spread, as the other blocks estimate it."""
     weight = weights_or_ones(weight, len(y))
     weighty = np.flatnonzero(weight > 0)
     rows = weighty[:: len(weighty) // _MOST_ROWS + 1]
     centre = float(prediction[rows].mean())
-    features, errors = spread_features(matrix, prediction - centre), np.abs(y - prediction)
+    scales = np.ravel(matrix.scales(scale)).clip(min=1e-12)
+    features, errors = spread_features(matrix, prediction - centre), np.abs(y - prediction) / scales
     errors += 0.05 * errors[rows].mean() or 1e-12
     spread = np.full(len(y), errors[rows].mean())
     for block in np.unique(blocks):
@@ -34,9 +36,10 @@ def fit_uncertainty(
             fitted = _fit_spread(features[others], errors[others], weight[others])
             spread[blocks == block] = np.exp(fitted.predict(features[blocks == block])[:, 0])
     log_spread = _fit_spread(features[rows], errors[rows], weight[rows])
+    spread *= scales
     intervals = fit_intervals(y, prediction, spread, weight, params.interval)
     quantiles = fit_quantiles(y, prediction, spread, weight, params.quantiles) if params.quantiles else None
-    return Uncertainty(log_spread, centre, intervals, quantiles), spread
+    return Uncertainty(log_spread, centre, intervals, quantiles, scale), spread
 
 
 def _fit_spread(features: np.ndarray, errors: np.ndarray, weight: np.ndarray) -> Trees:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from foldwise.core.archive import stored
+from foldwise.core.stored import stored
 
 if TYPE_CHECKING:
     from foldwise.schema.columns import Column

@@ -22,6 +22,8 @@ _OWN_REQUIREMENTS = {
     "MLFLOW_UV_AUTO_DETECT": "false"
 }  # MLflow would add a uv.lock from the working directory
 
+LIBRARIES = (*CSV_LIBRARIES, "numba")  # without Numba, trees predict in NumPy, and far more slowly
+
 
 def log_model(client: MlflowClient, run: Run, results: RunResults) -> LoggedModel:
     """Each step finds what an interrupted attempt has left, and replaces what has been deleted since."""
@@ -52,7 +54,7 @@ def _upload(client: MlflowClient, model: LoggedModel, results: RunResults) -> No
         copy_runtime(code, also=[_LOADER])
         mlflow.pyfunc.save_model(
             folder, loader_module=f"{code.name}.{_LOADER}", data_path=str(saved), code_paths=[str(code)],
-            pip_requirements=requirements(results.model, also=CSV_LIBRARIES), mlflow_model=about,
+            pip_requirements=requirements(results.model, also=LIBRARIES), mlflow_model=about,
         )  # fmt: skip
         if _CARD in results.artifacts:
             write_text(folder / _CARD, results.artifacts[_CARD])

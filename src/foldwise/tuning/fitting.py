@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldwise.core import metrics
-from foldwise.core.archive import stored
 from foldwise.core.seeds import derive_seed
+from foldwise.core.stored import stored
 from foldwise.families.base import BoostedFamily, Family, Job
 from foldwise.families.registry import find_family
 from foldwise.features.rows import pick

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from foldwise.core.archive import stored
+from foldwise.core.stored import stored
 from foldwise.inference.member import Hyperparameters
 from foldwise.inference.target import Correction
 

@@ -59,7 +59,7 @@ def train(
     if rows.task.is_regression:
         uncertainty, spread = fit_uncertainty(
             rows.matrix.take(selector.rows), selector.y, validation.prediction[:, 0], selector.weight,
-            selector.blocks, params.model,
+            selector.blocks, params.model, members[0].fits[0].recipe.scale,
         )  # fmt: skip
         validation = replace(validation, spread=spread)
     scores, groups = postprocessor.apply(choice.blended()), plan.groups[plan.train]

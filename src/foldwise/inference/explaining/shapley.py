@@ -136,7 +136,7 @@ def _scales_on_walks(recipe: Recipe, matrix: Matrix, column_of: np.ndarray, turn
     """An exposure multiplies the prediction, so its column has no share in any raw score."""
     if recipe.scale is None:
         return 1.0
-    theirs, own = np.split(np.ravel(recipe.scales(matrix)), [BACKGROUND])
+    theirs, own = np.split(np.ravel(matrix.scales(recipe.scale)), [BACKGROUND])
     has_changed = turns[:, column_of[recipe.scale]] < np.arange(turns.shape[1] + 1)[:, None]
     return np.where(has_changed[..., None], own, theirs[:, None]).reshape(-1, 1)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.core.archive import stored
+from foldwise.core.stored import stored
 from foldwise.inference.links import inverse_link
 from foldwise.inference.saved_estimator import SavedEstimator
 

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from foldwise.core.archive import stored
+from foldwise.core.stored import stored
 from foldwise.inference.matrix import Input, Matrix
 
 _OPERATIONS = (("*", np.multiply), ("/", np.divide), ("+", np.add), ("-", np.subtract))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.core.archive import stored
+from foldwise.core.stored import stored
 from foldwise.inference.matrix import Input, Matrix, value_bits
 from foldwise.inference.tracing.traced import Traced, look_up
 

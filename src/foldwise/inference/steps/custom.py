@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foldwise.core.archive import stored
+from foldwise.core.stored import stored
 from foldwise.inference.matrix import Input, Matrix, MatrixEncoder
 from foldwise.inference.recipe import Recipe
 from foldwise.inference.saved_estimator import SavedEstimator

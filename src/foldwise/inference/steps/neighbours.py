@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from foldwise.core.archive import stored
+from foldwise.core.stored import stored
 from foldwise.inference.steps.scaling import Scaler
 
 _BLOCK = 100_000  # distances that stay in the processor's cache

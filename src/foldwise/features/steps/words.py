@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from foldwise.core.params import FeatureParams
 from foldwise.core.privacy import FEWEST_ROWS
 from foldwise.core.seeds import generator
 from foldwise.features.rows import Rows
@@ -24,7 +25,11 @@ _DAMPING = 1.2
 _EVIDENCE = 2.5  # standard errors
 
 
-def encode_words(rows: Rows, index: int) -> Encoded:
+def encode(rows: Rows, params: FeatureParams) -> list[Encoded]:
+    return [_encode_text(rows, at) for at in rows.encoder.of_kind("text") if rows.encoder.inputs[at].levels]
+
+
+def _encode_text(rows: Rows, index: int) -> Encoded:
     """Training rows get their scores from other folds, as new rows would. Each distinct text is read once."""
     item, documents = rows.encoder.inputs[index], rows.matrix.documents[index]
     positions, text = np.unique(rows.matrix.values[index], return_inverse=True)

@@ -1,6 +1,5 @@
 """`features.custom`: fitting the user's transformers on one fold's training rows."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,14 +7,16 @@ import numpy as np
 
 from foldwise.core.errors import FoldwiseError, suggest
 from foldwise.core.own_code import resolve
-from foldwise.core.params import CustomParams, FeatureParams
+from foldwise.core.params import CategoricalParams, CustomParams, FeatureParams
+from foldwise.features.categories import target_encode
 from foldwise.features.inputs import fit_encoder
 from foldwise.features.rows import Rows
-from foldwise.inference.recipe import Encoded, Recipe
+from foldwise.inference.recipe import Copy, Encoded, Recipe
 from foldwise.inference.steps.custom import Custom, as_table, transformer_input
 from foldwise.schema.columns import Column, Schema
 
 MAX_OUTPUTS = 2000
+_NO_LETTERS = FeatureParams(categorical=CategoricalParams(encoding="target"))
 
 
 def custom_columns(params: FeatureParams, schema: Schema) -> list[str]:
@@ -31,10 +32,11 @@ def custom_columns(params: FeatureParams, schema: Schema) -> list[str]:
     return list(dict.fromkeys(column for block in params.custom.values() for column in block.columns))
 
 
-def encode_custom(
-    rows: Rows, name: str, block: CustomParams, encode: Callable[[Rows], tuple[Recipe, np.ndarray]]
-) -> Encoded:
-    """`encode` makes features of the table that the transformer gives."""
+def encode(rows: Rows, params: FeatureParams) -> list[Encoded]:
+    return [_fit(rows, name, block) for name, block in params.custom.items()]
+
+
+def _fit(rows: Rows, name: str, block: CustomParams) -> Encoded:
     from foldwise.features import skops_file  # skops and scikit-learn are slow to import
 
     transformer, inputs = _make_transformer(name, block), rows.encoder.inputs
@@ -61,8 +63,12 @@ def encode_custom(
     table = as_table(made)
     table.columns = [f"{name}: {title}" for title in _titles(table.columns.tolist())]
     kinds = [Column(title, "category" if kind == "str" else "number") for title, kind in table.dtypes.items()]
-    encoder = fit_encoder(table, kinds)
-    recipe, features = encode(replace(rows, encoder=encoder, matrix=encoder.encode(table)))
+    encoder = fit_encoder(table, kinds, params=_NO_LETTERS)
+    made = replace(rows, encoder=encoder, matrix=encoder.encode(table), has_scale=False)
+    numbers = Copy(np.array(encoder.of_kind("number"), np.intp))
+    labels = [target_encode(made, (at,)) for at in encoder.of_kind("category")]
+    recipe = Recipe("custom", [numbers, *(step for step, _ in labels)], [])
+    features = np.concatenate([numbers.apply(made.matrix), *(lines for _, lines in labels)])
     holds_rows = skops_file.holds_rows(saved, len(rows))
     return Custom(np.frombuffer(saved, np.uint8), columns, list(table), encoder, recipe, holds_rows), features
 
