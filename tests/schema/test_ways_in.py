@@ -81,7 +81,7 @@ def test_every_way_in_gives_the_same_predictions(project, rows, seed):
             "row by row": np.concatenate([model.predict(frame[at : at + 1]) for at in range(rows)]),
             "CSV body": from_typed(read_csv_body(csv.encode(), model.schema).frame),
             "pyfunc, JSON": served.predict(json.loads(frame.to_json(orient="records"))).prediction,
-            "pyfunc, CSV": served.predict(served.read_csv(io.StringIO(csv))).prediction,
+            "pyfunc, CSV": served.predict(served.wrap_csv(io.StringIO(csv))).prediction,
         }
     for way, found in ways.items():
         np.testing.assert_allclose(found, expected, rtol=1e-6, err_msg=way)

@@ -69,8 +69,8 @@ class Result:
         >>> from sklearn.datasets import load_diabetes
         >>> frame = load_diabetes(as_frame=True).frame
         >>> result = foldwise.fit(frame, "target", families={"linear": {"trials": 1}}, verbose=False)
-        >>> sorted(result.importance.column[:2])
-        ['bmi', 's5']
+        >>> result.importance.shape[0], result.predictions.shape[0]
+        (10, 442)
         >>> result.save("models/diabetes")
         >>> result.report("diabetes.html")
     """

@@ -19,16 +19,17 @@ _INSTALLED = Path(sysconfig.get_path("purelib"))
 _PLUMBING = {"foldwise.stages.stamps", "foldwise.tuning.executors.cluster"}
 
 
-def describe_code(names: list[str]) -> dict[str, str]:
+def describe_code(names: list[str], unused: tuple[str, ...] = ()) -> dict[str, str]:
     """A hash of every file that these dotted names lead to, and the versions of the libraries that matter.
 
-    Imports are followed through foldwise, the named packages and any code that is not installed.
+    Imports are followed through foldwise, the named packages and any code that is not installed, but not
+    into the `unused` packages.
     """
     named = {name.partition(".")[0] for name in names} - LIBRARIES.keys()
     found: dict[str, bytes] = {}
     waiting = [name.replace(":", ".") for name in names]
     while waiting:
-        if (module := waiting.pop()) not in found and module not in _PLUMBING:
+        if (module := waiting.pop()) not in found and not module.startswith((*_PLUMBING, *unused)):
             top = module.partition(".")[0]
             found[module], imports = _read(module) if top in named or _is_users(top) else (b"", [])
             waiting += [*imports, module.rpartition(".")[0] or module]

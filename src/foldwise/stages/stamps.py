@@ -57,5 +57,6 @@ def make_stamps() -> dict[str, dict[str, Any]]:
 
 def _stamp(stage: str, params: Params, *names: str | None) -> dict[str, Any]:
     """`names` are the modules, classes and functions that the stage loads by name."""
-    code = describe_code([f"foldwise.stages.{stage}", *filter(None, names)])
+    readers = () if stage == "ingest" else ("foldwise.io.formats",)  # no other stage reads a user's file
+    code = describe_code([f"foldwise.stages.{stage}", *filter(None, names)], readers)
     return {"params": params.for_stage(stage), "code": code}

@@ -65,7 +65,8 @@ def make_schedule(name: str, params: Params, training: TrainingSet, reused: Mode
         keeps_rows = params.model.keep_rows or "neighbours" in np.atleast_1d(block.space.get("features", ""))
         # A model from an earlier release lacks the hyperparameters that were added since.
         added = {key: value for key, value in family.defaults.items() if key not in SEARCH_KEYS}
-        trials = [added | member.settings for member in reused.members if member.family == name]
+        trials = [member.settings for member in reused.members if member.family == name]
+        trials = [settings | {key: added[key] for key in added if key not in settings} for settings in trials]
         trials = trials if keeps_rows else [_without_rows(settings, family) for settings in trials]
         every_key = [key for settings in trials for key in settings] + ["max_rows"]
         return Schedule(name, block.estimator, {}, every_key, Listed(trials), budget, len(trials))
