@@ -5,15 +5,18 @@ BIN := .venv/bin
 # DVC finds the `foldwise` command on the PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run test lint docs manual setup lock
+.PHONY: run test test-all lint docs manual setup lock
 
 run: setup
 	@test -e .git || $(BIN)/dvc config --local core.no_scm true
 	$(BIN)/dvc repro
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 	@command -v chromium > /dev/null || echo "The browser tests were skipped. Install chromium to run them."
+
+test-all: test
+	$(BIN)/pytest -n 2 --dist loadfile -m slow
 
 lint: setup
 	$(BIN)/ruff check .

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pytest
 from ruamel.yaml import YAML
 
 from tests.commands.running import foldwise
@@ -50,6 +51,7 @@ def swap(project, text):
         file.write_text(text)
 
 
+@pytest.mark.slow
 def test_three_months(tmp_path):
     aliases, models = [], []
     for command, project in follow(tmp_path):

@@ -74,6 +74,7 @@ def test_dvc_still_cannot_start_from_an_emptied_lock(project):
 
 
 @pytest.mark.parametrize("had_lock", [True, False])
+@pytest.mark.slow
 def test_a_kill_while_dvc_writes_its_lock_loses_nothing(project, expected, had_lock):
     lock = project.folder / "dvc.lock"
     if not had_lock:
@@ -109,6 +110,7 @@ def test_ctrl_c_waits_for_no_trial(project, first_run):
     assert project.contents() == first_run.contents()
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_nothing(project, first_run, expected):
     """A limit on the size of files stands in for it, at each stage in turn."""
     project.run("check")

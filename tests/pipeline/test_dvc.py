@@ -50,6 +50,7 @@ def test_plots_show(project):
     assert plots["data"] and not plots.get("errors")
 
 
+@pytest.mark.slow
 def test_an_experiment_reruns_one_family_and_its_metrics_can_be_compared(project):
     printed = project.command(
         "dvc", "exp", "run", "-S", "families.linear.trials=1", "-S", "+families.linear.space.alpha=300"

@@ -1,11 +1,14 @@
 """Tracking under a real DVC: cache restores and temporary experiments."""
 
+import pytest
+
 from foldwise import load
 from tests.commands.running import foldwise
 from tests.projects import Project, make_frame
 from tests.tracking.stores import Store
 
 
+@pytest.mark.slow
 def test_cache_restores_and_temporary_experiments(tmp_path):
     project = Project.make(tmp_path, make_frame(rows=200), {"families": {"linear": {"trials": 2}}})
     store = Store.of(project.run("track"))
@@ -23,6 +26,7 @@ def test_cache_restores_and_temporary_experiments(tmp_path):
     assert "MLflow at" not in project.command("dvc", "repro").stdout
 
 
+@pytest.mark.slow
 def test_a_temporary_experiment_reuses_an_ignored_model_and_logs_to_a_database(tmp_path):
     changes = {"families": {"linear": {"trials": 2}}, "tracking.uri": "sqlite:///shared.db"}
     project = Project.make(tmp_path, make_frame(rows=200), changes).train()

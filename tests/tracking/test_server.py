@@ -22,6 +22,7 @@ def project(tmp_path_factory):
     return Project.bare(tmp_path_factory.mktemp("served"), make_frame()).run("report")
 
 
+@pytest.mark.slow
 def test_a_server_that_was_down_gets_the_run_later(project, tmp_path, capsys, monkeypatch):
     port = free_port()
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ada:s3cret@127.0.0.1:{port}")
@@ -82,6 +83,7 @@ def test_a_server_before_mlflow_3_is_refused(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+@pytest.mark.slow
 def test_the_ui_leads_from_the_runs_to_their_trials_report_and_model(project):
     project.run("track", "track").set({"families.linear.trials": 3}).run("track")
     run = Store.of(project).parents()[-1]

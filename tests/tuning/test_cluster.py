@@ -78,6 +78,7 @@ def fold_cache(tmp_path_factory):
     return FoldCache(project.training_set, FeatureParams())
 
 
+@pytest.mark.slow
 def test_two_workers_give_the_local_model_even_if_one_is_killed(client, start_worker, tmp_path, monkeypatch):
     families = SMALL["families"] | {
         "mlp": {"trials": 1, "space": {"rounds": 8}},
