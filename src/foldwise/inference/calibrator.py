@@ -6,6 +6,7 @@ import numpy as np
 
 from foldwise.core.stored import stored
 from foldwise.core.task import CalibrationMethod
+from foldwise.inference.links import softmax
 
 FLOOR = 1e-7  # the least probability; 1 - FLOOR is below 1 in float32 too
 
@@ -28,7 +29,7 @@ class Calibrator:
 
     def map_lines(self, lines: np.ndarray) -> np.ndarray:
         if self.method == "temperature" and self.positive is None:
-            lines = _softmax(self.slope * np.log(lines))
+            lines = softmax(self.slope * np.log(lines), axis=0)
         elif self.method == "isotonic":
             odds = logit(lines)
             steps = np.stack([np.interp(line, *curve) for line, curve in zip(odds, self.curves, strict=True)])
@@ -59,8 +60,3 @@ def logit(p: np.ndarray) -> np.ndarray:
 
 def sigmoid(raw: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-np.maximum(raw, -700)))
-
-
-def _softmax(raw: np.ndarray) -> np.ndarray:
-    mass = np.exp(raw - raw.max(axis=0))
-    return mass / mass.sum(axis=0)

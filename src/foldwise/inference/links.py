@@ -3,6 +3,11 @@
 import numpy as np
 
 
+def softmax(raw: np.ndarray, axis: int) -> np.ndarray:
+    powers = np.exp(raw - raw.max(axis=axis, keepdims=True))
+    return powers / powers.sum(axis=axis, keepdims=True)
+
+
 def inverse_link(link: str, raw: np.ndarray) -> np.ndarray:
     """Means or class probabilities, (rows, width), from raw scores, (rows, outputs)."""
     raw = raw.astype(np.float64, order="C", copy=False)
@@ -13,6 +18,5 @@ def inverse_link(link: str, raw: np.ndarray) -> np.ndarray:
     if link == "logit":
         return 1 / (1 + np.exp(np.minimum(np.hstack([raw, -raw]), 700.0)))
     if link == "softmax":
-        powers = np.exp(raw - raw.max(axis=1, keepdims=True))
-        return powers / powers.sum(axis=1, keepdims=True)
+        return softmax(raw, axis=1)
     raise ValueError(f"link={link!r} must be one of 'identity', 'log', 'logit' and 'softmax'")
