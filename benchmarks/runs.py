@@ -51,6 +51,12 @@ class Table:
 class Run:
     seconds: dict[str, float] = field(default_factory=dict)  # by stage, and DVC's own start
     megabytes: dict[str, float] = field(default_factory=dict)  # the peak of all processes, by stage
+    output: str = ""
+
+    @property
+    def searching(self) -> float:
+        """The seconds that the searches report for themselves, which leave out their stages' start."""
+        return sum(map(float, re.findall(r"trials?\b.* in ([\d.]+) s, best", self.output)))
 
     @property
     def wall(self) -> float:
@@ -78,10 +84,10 @@ def run_stages(folder: Path, stages: list[str]) -> None:
         command("foldwise", "stage", *stage.split(), folder=folder)
 
 
-def repro(project: Path, watch_memory: bool = False) -> Run:
+def repro(project: Path, watch_memory: bool = False, environment: dict[str, str] = ENVIRONMENT) -> Run:
     run, lines, stage, started = Run({"dvc": 0.0}), [], "dvc", time.perf_counter()
     process = psutil.Popen(
-        ["dvc", "repro"], cwd=project, env=ENVIRONMENT | {"PYTHONUNBUFFERED": "1"},
+        ["dvc", "repro"], cwd=project, env=environment | {"PYTHONUNBUFFERED": "1"},
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
     )  # fmt: skip
     if watch_memory:
@@ -94,7 +100,7 @@ def repro(project: Path, watch_memory: bool = False) -> Run:
             run.seconds[stage] = 0.0
     if process.wait():
         raise RuntimeError("".join(lines))
-    run.seconds[stage] = time.perf_counter() - started
+    run.seconds[stage], run.output = time.perf_counter() - started, "".join(lines)
     return run
 
 
@@ -103,10 +109,20 @@ def predict(project: Path, table: Table) -> Path:
     return project / "scored.parquet"
 
 
+def _processes_of(dvc: psutil.Popen) -> set[psutil.Process]:
+    """Its descendants, and the workers and the guard, which outlive the stages that start them."""
+    helpers = (
+        each
+        for each in psutil.process_iter(["cmdline"])
+        if (each.info["cmdline"] or [])[-1:] == [str(dvc.pid)]
+    )
+    return {dvc, *dvc.children(recursive=True), *helpers}
+
+
 def _watch(process: psutil.Popen, run: Run) -> None:
     while process.returncode is None:
         with suppress(psutil.Error):
-            held = sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
+            held = sum(each.memory_info().rss for each in _processes_of(process))
             stage = list(run.seconds)[-1]
             run.megabytes[stage] = max(run.megabytes.get(stage, 0), held / 2**20)
-        time.sleep(0.1)
+        time.sleep(0.25)

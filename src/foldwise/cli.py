@@ -1,7 +1,6 @@
 """The `foldwise` command. A subcommand's module is imported only when it runs."""
 
 import argparse
-import gc
 import io
 import os
 import sys
@@ -11,13 +10,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from foldwise import __version__
-from foldwise.core.errors import FoldwiseError
+from foldwise.commands.status import exit_status
 from foldwise.project import paths
-from foldwise.project.timings import timed
 from foldwise.serving.options import add_server_options
+from foldwise.stages import STAGES
 from foldwise.tracking.environment import QUIET
 
-STAGES = ("check", "ingest", "split", "tune", "train", "evaluate", "persist", "explain", "report", "track")
 # Our own threads fill the cores, and a sum that BLAS splits among threads depends on their number.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -104,36 +102,23 @@ def make_parser() -> argparse.ArgumentParser:
     stage = commands.add_parser("stage", help="run one stage, as `dvc repro` does")
     stage.add_argument("name", choices=STAGES)
     stage.add_argument("arguments", nargs="*", metavar="FAMILY")
+
+    worker = commands.add_parser("worker")  # without a help text, it is not listed
+    worker.add_argument("descriptor", type=int)
+    worker.add_argument("dvc", type=int)
     return parser
 
 
 def run(arguments: list[str]) -> int:
     options = vars(make_parser().parse_args(arguments))
     command = options.pop("command")
-    try:
-        if command == "stage":
-            with timed("-".join([options["name"], *options["arguments"]])):
-                import_module(f"foldwise.stages.{options['name']}").run(*options["arguments"])
-            return 0
-        return import_module(f"foldwise.commands.{command}").run(**options) or 0
-    except (FoldwiseError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        return 1
-    except MemoryError:
-        print(
-            "Error: out of memory. Lower compute.cores or search.effort, or use fewer rows.", file=sys.stderr
-        )
-        return 1
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        return 130
+    return exit_status(lambda: import_module(f"foldwise.commands.{command}").run(**options))
 
 
 def main() -> NoReturn:
     os.environ.update(QUIET | dict(os.environ) | _ONE_THREAD)
     # Trials that converge badly are expected in a search, and their scores say so.
     warnings.filterwarnings("ignore", module="sklearn")
-    gc.set_threshold(200_000)  # frequent collections would take a fifth of the time of importing
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
     sys.path.append(str(Path.cwd()))  # for the modules that params.yaml or --trust name

@@ -14,18 +14,18 @@ from foldwise.core.files import write_text
 from foldwise.core.params import Params
 from foldwise.project import paths
 from foldwise.stages import STAGES
-from foldwise.stages.lock_guard import guard_lock
+from foldwise.stages.sources import remembering
 from foldwise.stages.stamps import make_stamps, stage_params
 
 
 def run() -> None:
-    guard_lock()
     params, _ = stage_params()
     _check_file("data.path", params.data.path)
     for key, path in params.input_files().items():
         _bring_up_to_date(Path(path))
         _check_file(key, path)
-    stamps = make_stamps()
+    with remembering(paths.state() / "imports.json"):
+        stamps = make_stamps()
     _check_spaces(params)
     for stage, stamp in stamps.items():
         write_text(paths.stamp(stage), json.dumps(stamp, indent=2, default=str) + "\n")

@@ -18,13 +18,10 @@ LOCK = Path("dvc.lock")
 _POLL_SECONDS = 0.05  # far less than the next `dvc repro` takes to start
 
 
-def guard_lock() -> None:
-    """Start the guard, if this stage is part of a `dvc repro`. Its own session spares it DVC's signals."""
-    dvc = next(filter(_is_repro, psutil.Process().parents()), None)
-    if dvc is None:
-        return
+def guard_lock(dvc: int) -> None:
+    """Start the guard of this DVC process. Its own session spares it DVC's signals."""
     guard = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, str(dvc.pid)], start_new_session=True,
+        [sys.executable, "-P", "-m", __name__, str(dvc)], start_new_session=True,
         stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
     )  # fmt: skip
     assert guard.stdin is not None
@@ -35,14 +32,6 @@ def guard_lock() -> None:
 def is_cut_short(lock: bytes) -> bool:
     """Whether it stops within a line, or after a key that has no value yet."""
     return not lock.endswith(b"\n") or lock.rstrip().endswith(b":")
-
-
-def _is_repro(process: psutil.Process) -> bool:
-    try:
-        words = [Path(word).stem for word in process.cmdline()]
-    except psutil.Error:  # another user's, or just ended
-        return False
-    return "dvc" in words[:3] and ("repro" in words or "exp" in words)
 
 
 def _watch(pid: int, earlier: bytes) -> None:

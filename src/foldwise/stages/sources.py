@@ -5,11 +5,14 @@ import hashlib
 import sys
 import sysconfig
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
+from foldwise import __version__
+from foldwise.core.files import read_json, write_json
 from foldwise.core.modules import module_names
 from foldwise.core.versions import LIBRARIES, installed_versions
 
@@ -17,6 +20,22 @@ _SOURCE = Path(__file__).parents[2]
 _INSTALLED = Path(sysconfig.get_path("purelib"))
 # These decide when and where a stage runs, never what it makes.
 _PLUMBING = {"foldwise.stages.stamps", "foldwise.tuning.executors.cluster"}
+_EVERY_MODULE = "/*"
+_parsed: dict[str, list[str]] = {}  # each file's imports, by its module and its hash
+_parsed_now: dict[str, list[str]] = {}
+
+
+@contextmanager
+def remembering(file: Path) -> Iterator[None]:
+    """Keep the imports that were found for the next run, as parsing is most of a run with nothing to do."""
+    known = {}
+    with suppress(OSError, ValueError):
+        known = read_json(file)
+    _parsed.update(known)
+    yield
+    if _parsed_now.keys() - known.keys():
+        with suppress(OSError):
+            write_json(file, _parsed_now)
 
 
 def describe_code(names: list[str], unused: tuple[str, ...] = ()) -> dict[str, str]:
@@ -67,11 +86,20 @@ def _read(module: str) -> tuple[bytes, list[str]]:
     content = path.read_bytes()
     templates = sorted((path.parent / "templates").rglob("*.*")) if b"templates" in content else []
     digest = hashlib.sha256(b"".join([content, *map(Path.read_bytes, templates)])).digest()
-    try:
-        tree = ast.parse(content)
-    except SyntaxError, ValueError:  # compiled, or a mistake that importing it will report
-        return digest, []
-    return digest, list(_imports(tree.body, module if folders else module.rpartition(".")[0]))
+    key = f"{__version__} {module} {digest.hex()}"
+    if key not in _parsed:
+        try:
+            statements = ast.parse(content).body
+        except SyntaxError, ValueError:  # compiled, or a mistake that importing it will report
+            statements = []
+        _parsed[key] = list(_imports(statements, module if folders else module.rpartition(".")[0]))
+    _parsed_now[key] = _parsed[key]
+    return digest, [name for imported in _parsed[key] for name in _expanded(imported)]
+
+
+def _expanded(imported: str) -> list[str]:
+    package = imported.removesuffix(_EVERY_MODULE)
+    return [imported] if package == imported else [f"{package}.{name}" for name in module_names(package)]
 
 
 def _imports(statements: list[ast.stmt], package: str) -> Iterator[str]:
@@ -86,7 +114,7 @@ def _imports(statements: list[ast.stmt], package: str) -> Iterator[str]:
                 ast.Expr(ast.Call(ast.Name("import_all"), [ast.Constant(str(source))]))
                 | ast.Assign(value=ast.Call(ast.Name("import_all"), [ast.Constant(str(source))]))
             ):
-                yield from (f"{source}.{name}" for name in module_names(source))
+                yield source + _EVERY_MODULE
             case _:
                 for block in ("body", "orelse", "finalbody", "handlers", "cases"):
                     yield from _imports(getattr(node, block, []), package)

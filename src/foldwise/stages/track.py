@@ -1,6 +1,7 @@
 """Log the run to MLflow, unless it is there already. It runs on every `dvc repro`, so it imports little."""
 
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from foldwise.core.params import Params
@@ -28,6 +29,14 @@ def run() -> None:
             advice = f"The model is in {paths.FINAL}. The next `dvc repro` tries again."
             print(f"Warning: {error}\n{advice}", file=sys.stderr)
     print(summary)
+
+
+def prepare() -> None:
+    """Do the slow part of `run` that needs no results, while the stages before it are at work."""
+    with defaulting(QUIET):
+        import_module("foldwise.stages.last_run")
+        import_module("foldwise.stages.run_results")
+        import_module("foldwise.tracking.publish").prepare(Location.here())
 
 
 def _summarise(is_current: bool) -> str:

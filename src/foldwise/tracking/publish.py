@@ -8,7 +8,7 @@ from foldwise.tracking.models import log_model
 from foldwise.tracking.registry import Registry
 from foldwise.tracking.results import RunResults
 from foldwise.tracking.runs import RunLog
-from foldwise.tracking.store import connect, open_experiment
+from foldwise.tracking.store import connect, empty_store, open_experiment
 from foldwise.tracking.views import save_runs_view
 
 
@@ -38,6 +38,15 @@ def publish(results: RunResults, location: Location, writer: str, is_current: bo
         if is_current:
             registry.point(CURRENT, version)
     return Published(run.info.run_id, run.info.run_name, version)
+
+
+def prepare(location: Location) -> None:
+    """Start MLflow, which takes seconds. Nothing is written, and no server is asked."""
+    if not location.may_exist:
+        empty_store(location.root)
+    elif location.database:
+        with connect(location):
+            pass
 
 
 def publish_into(run_id: str, results: RunResults, location: Location) -> str:

@@ -6,7 +6,9 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import sqlalchemy
 from mlflow import MlflowClient
@@ -22,7 +24,7 @@ from foldwise.tracking.relocate import relocate
 # MLflow's own defaults wait for minutes before they give up on a server.
 _FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "5"}
 _PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
-# A pool would hold the new file open, and Windows cannot rename an open file.
+# A pool would hold the new file open, and Windows cannot delete an open file.
 _NO_POOL = {"MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool"}
 _LOG_LEVELS = {"mlflow": logging.WARNING, "mlflow.utils.environment": logging.ERROR}  # it warns without pip
 _IN_PROJECT = "foldwise.in_project"
@@ -76,9 +78,17 @@ def _create(database: Path, root: Path) -> None:
     """MLflow builds a store by many migrations, and cannot open one that was killed half way."""
     for stale in database.parent.glob(f".*.partial.{database.name}*"):
         stale.unlink()
-    # The default experiment's artifacts go under the working directory.
-    with atomic(database) as partial, overriding(_NO_POOL), chdir(root):
-        MlflowClient(sqlite_uri(partial)).get_experiment("0")
+    with atomic(database) as partial:
+        partial.write_bytes(empty_store(root))
+
+
+@cache
+def empty_store(root: Path) -> bytes:
+    """The file of a new store. Its default experiment's artifacts go under the working directory."""
+    with TemporaryDirectory() as folder, overriding(_NO_POOL), _quiet_logs(), chdir(root):
+        file = Path(folder, "new.db")
+        MlflowClient(sqlite_uri(file)).get_experiment("0")
+        return file.read_bytes()
 
 
 def _follow_move(client: MlflowClient, location: Location) -> None:
