@@ -30,7 +30,7 @@ def make_rows(kind, rows=300, seed=0, blanks=False):
 
 
 def make_job(family, kind, train, y, valid=None, weight=None, loss=None, monotone=(), **changes):
-    defaults = RandomSearch(family, parse_space(family.space), 0).propose(0, [])
+    defaults = RandomSearch(family.defaults, [], parse_space(family.space), 0).propose(0, [])
     settings = {name: value for name, value in (defaults | changes).items() if name not in SEARCH_KEYS}
     loss = loss or ("squared" if kind == "regression" else "log_loss")
     valid = train if valid is None else valid

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.families.base import Family
 from foldwise.tuning.bayesian import BayesianSearch
 from foldwise.tuning.search import LAG
 from foldwise.tuning.space import parse_space
@@ -23,7 +22,7 @@ def bowl(settings):
 
 
 def search(kind, seed, trials, loss=bowl, space=SPACE):
-    strategy, proposed = kind(Family(), parse_space(space), seed), []
+    strategy, proposed = kind({}, [], parse_space(space), seed), []
     for number in range(trials):
         proposed.append(strategy.propose(number, [loss(s) for s in proposed[: max(number - LAG + 1, 0)]]))
     return proposed

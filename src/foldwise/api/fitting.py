@@ -22,7 +22,7 @@ from foldwise.workflow.ingest import ingest
 from foldwise.workflow.refit import refit_on_every_row
 from foldwise.workflow.reuse import with_spec
 from foldwise.workflow.split import split
-from foldwise.workflow.train import train
+from foldwise.workflow.train import fit_last, train
 from foldwise.workflow.tune import tune
 
 
@@ -101,6 +101,7 @@ def run_steps(
             searches.append(search)
         with _timed("train", seconds):
             candidate, validation = train(typed, plan, training, searches, fits.__getitem__, params, reused)
+            candidate = fit_last(candidate, validation, training, params, console)
             is_refitted = params.model.refit == "all"
             model = refit_on_every_row(typed, plan, candidate, params, console) if is_refitted else candidate
     return Run(

@@ -10,6 +10,7 @@ from foldwise.core.errors import listing
 from foldwise.core.params import Params
 from foldwise.core.seeds import generator
 from foldwise.schema.columns import Schema
+from foldwise.schema.selection import Selection
 from foldwise.schema.table import Table
 from foldwise.schema.target import encode_target
 from foldwise.splitting.plan import Plan
@@ -52,8 +53,8 @@ class Context:
         return self.plan.test[self.has_weight[self.plan.test]]
 
     @cached_property
-    def training(self) -> pd.DataFrame:
-        return self.table.frame.iloc[self.train]
+    def training(self) -> Selection:
+        return self.table.take(self.train)
 
     @cached_property
     def class_sizes(self) -> dict[str, int]:
@@ -80,12 +81,11 @@ class Context:
 
     @cached_property
     def unvarying_features(self) -> list[str]:
-        columns = ((column.name, self.training[column.name]) for column in self.schema.features)
-        return [
-            name
-            for name, values in columns
-            if values.head(100).nunique(dropna=False) == 1 and values.nunique(dropna=False) == 1
+        start = self.training.head(100)
+        alike = [
+            column.name for column in self.schema.features if start[column.name].nunique(dropna=False) == 1
         ]
+        return [name for name in alike if self.training[name].nunique(dropna=False) == 1]
 
 
 def columns_are(names: list[str]) -> str:

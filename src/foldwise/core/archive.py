@@ -45,15 +45,19 @@ def copy(source: Path, folder: Path) -> None:
     _remove_stale(folder, arrays)
 
 
-def load[T](folder: Path, kind: type[T]) -> T:
+def load[T](folder: Path, kind: type[T], is_mapped: bool = False) -> T:
+    """Mapped arrays stay on disk until they are read, and processes share them."""
     with _opened(folder) as manifest:
         try:
-            blob = np.fromfile(folder / Path(manifest["arrays"]).name, dtype=np.uint8)
+            with (folder / Path(manifest["arrays"]).name).open("rb") as file:
+                blob = np.memmap(file, mode="c") if is_mapped else np.fromfile(file, dtype=np.uint8)
+                file.seek(0)
+                checksum = hashlib.file_digest(file, "sha256") if is_mapped else hashlib.sha256(blob.data)
         except FileNotFoundError:
             if saved_digest(folder) == manifest["digest"]:
                 raise
-            return load(folder, kind)  # a save has just replaced it
-        if manifest["arrays"] != _arrays_name(hashlib.sha256(blob.data)):
+            return load(folder, kind, is_mapped)  # a save has just replaced it
+        if manifest["arrays"] != _arrays_name(checksum):
             raise ValueError("the arrays do not match their checksum")
         content = _unpack(manifest["content"], blob)
     if not isinstance(content, kind):

@@ -121,6 +121,9 @@ class SplitParams(Section):
         5, "Cross-validation folds, or `leave_one_out` for up to 200 rows."
     )
     repeats: int = key(1, "Times to repeat the cross-validation with new folds.", ge=1, le=20)
+    search_rows: Annotated[int, Field(ge=100)] | Literal["auto", "all"] = key(
+        "auto", "Training rows that the folds hold. `auto`: all, or 200,000 of more than 400,000."
+    )
     shuffle: bool = key(True, "False cuts the folds and the test rows in the file's order.")
     group: Choice = key(
         "auto", "A column whose values each stay on one side of every split; `auto` or `none`.", "ingest"

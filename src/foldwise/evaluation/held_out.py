@@ -132,7 +132,7 @@ def hold_out(
     if validation.decided is not None:
         parts = [replace(parts[0], decided=validation.decided)]
     if len(plan.test):
-        blended = model.blended(model.encoder.encode(table.frame.iloc[plan.test]))
+        blended = model.blended(model.encoder.encode(table.take(plan.test)))
         parts.append(part("test", plan.test, blended, model.postprocessor.apply(blended)))
     predictions = _prediction_table(table, model, parts, validation)
     if task.is_regression:

@@ -334,6 +334,7 @@ class DataOverview:
     time: str | None
     features: list[FeatureOverview]
     others: dict[str, str]  # the role of each column that is no feature
+    sample_rows: int | None = None  # if the folds hold only a sample of the training rows
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from foldwise.inference.member import Hyperparameters, Predictor
 from foldwise.splitting.plan import Fold
 
 _MOST_COLUMNS = 400
+_HIGHEST_RATE = 0.3
 
 
 class BoostedPredictor(Predictor, Protocol):
@@ -54,6 +55,7 @@ class Job:
     valid: np.ndarray  # (other rows, features): to predict, never to learn from
     inner_folds: Callable[..., list[Fold]]  # (count): folds of the rows that keep groups and time order
     monotone: tuple[int, ...] = ()  # for each feature, or empty
+    threads: int = 1  # that a learner may use, if its result is the same on any number
     shared: Memo = field(default_factory=Memo)  # for what all trials on these features can share
 
     # The rest differs from trial to trial.
@@ -133,6 +135,20 @@ class BoostedFamily(Family):
         rounds = int(np.clip(allowance / self.round_work(settings | changes, shape), 100, settings["rounds"]))
         least_rate = round(min(20 / rounds, 0.2), 3)
         return changes | {"rounds": rounds, "learning_rate": max(settings["learning_rate"], least_rate)}
+
+    def lengthen(
+        self, settings: Hyperparameters, shape: Shape, found: int, wanted: int, allowance: float
+    ) -> tuple[int, Hyperparameters]:
+        """The rounds and settings for more rows than the search `found` its rounds on.
+
+        Where the `wanted` rounds are beyond the allowance, fewer and larger steps go as far.
+        """
+        rate = settings["learning_rate"]
+        fewest = wanted * rate / max(rate, _HIGHEST_RATE)
+        rounds = round(np.clip(allowance / self.round_work(settings, shape), min(fewest, found), wanted))
+        return rounds or 1, settings | {
+            "learning_rate": min(rate * wanted / (rounds or 1), max(rate, _HIGHEST_RATE))
+        }
 
 
 BOOSTED_SPACE = {

@@ -44,13 +44,13 @@ class Booster(BoostedFamily):
     monotone_losses = ("log_loss", "squared", *LOG_LOSSES, "absolute", "quantile")
     space = BOOSTED_SPACE | {
         "features": ["plain", "engineered", "smooth", "neighbours"],
-        "learning_rate": {"log": [0.015, 0.1]},
-        "max_leaves": {"log_int": [3, 160]},
+        "learning_rate": {"log": [0.01, 0.1]},
+        "max_leaves": {"log_int": [2, 400]},
         "min_samples_leaf": {"log_int": [2, 60]},
         "l2_regularization": {"log": [0.05, 30]},
-        "subsample": {"uniform": [0.6, 1]},
-        "colsample": {"uniform": [0.4, 1]},
-        "max_features": {"uniform": [0.15, 0.8]},
+        "subsample": {"uniform": [0.4, 1]},
+        "colsample": {"uniform": [0.3, 1]},
+        "max_features": {"uniform": [0.1, 0.8]},
         "extra_trees": [False, True],
         "shared_trees": [False, True],
         "max_bins": [255, 64],
@@ -89,7 +89,7 @@ class BoosterRun:
     def __init__(self, job: Job) -> None:
         own = dict(job.settings)
         bins = own.pop("max_bins")
-        binned = job.shared(("bins", bins), lambda: bin_columns(job.train, bins))
+        binned = job.shared(("bins", bins), lambda: bin_columns(job.train, bins, job.threads))
         settings = Settings(
             job.loss,
             quantile=job.task.quantile,
@@ -98,7 +98,9 @@ class BoosterRun:
             seed=job.seed,
             **own,
         )
-        self._boosting = Boosting(binned, job.y, job.weight, settings, len(job.task.classes), job.valid)
+        self._boosting = Boosting(
+            binned, job.y, job.weight, settings, len(job.task.classes), job.valid, job.threads
+        )
         self._link = link_of(job)
 
     def grow(self, rounds: int) -> None:

@@ -37,18 +37,18 @@ class MLP(BoostedFamily):
     share = 0.16
     start_margin = 0.03
     space = {
-        "features": ["embedded", "squashed", "polynomial", "scaled"],
+        "features": ["embedded", "enriched", "squashed", "polynomial", "scaled"],
         "target": ["plain", "log"],
         "rounds": 1000,
         "early_stopping": True,
         "units": {"log_int": [48, 192]},
         "layers": {"int": [1, 3]},
         "members": {"int": [1, 3]},
-        "bins": {"log_int": [8, 96]},
+        "bins": {"log_int": [4, 96]},
         "activation": ["relu", "silu", "sigmoid"],
         "optimizer": ["adam", "momentum", "sgd", "rmsprop", "adagrad"],
         "learning_rate": {"log": [0.002, 0.015]},
-        "weight_decay": {"log": [0.02, 1.5]},
+        "weight_decay": {"log": [0.02, 3]},
         "dropout": {"uniform": [0, 0.4]},
         "batch_size": 256,
     }
@@ -74,6 +74,14 @@ class MLP(BoostedFamily):
         }
         affordable = _OVERDRAFT * allowance / self.round_work(settings | changes, shape)
         return changes | {"rounds": int(min(max(affordable, _FEWEST_ROUNDS), settings["rounds"]))}
+
+    def lengthen(
+        self, settings: Hyperparameters, shape: Shape, found: int, wanted: int, allowance: float
+    ) -> tuple[int, Hyperparameters]:
+        """A round does not grow with the table, so it takes as many passes as it can afford."""
+        return round(
+            np.clip(allowance / self.round_work(settings, shape), wanted, wanted**2 / found)
+        ), settings
 
     def start(self, job: Job) -> MLPRun:
         return MLPRun(job)

@@ -21,9 +21,10 @@ from foldwise.inference.matrix import (
     number_reader,
 )
 from foldwise.schema.columns import Column
+from foldwise.schema.selection import Columns
 
 if TYPE_CHECKING:
-    from pandas import DataFrame, Series
+    from pandas import Series
 
 _FLOAT32_INTEGERS = 2**24
 _MANY_LABELS, _LONGEST_LABEL = 100, 120
@@ -31,7 +32,7 @@ DATE_PARTS = ("month", "day", "day_of_week", "day_of_year", "hour")
 
 
 def fit_encoder(
-    frame: DataFrame,
+    frame: Columns,
     columns: list[Column],
     originals: Iterable[str] = (),
     params: FeatureParams = FeatureParams(),
@@ -44,7 +45,7 @@ def fit_encoder(
     return MatrixEncoder([*_bounded(inputs, frame), *(Input(name, "original") for name in originals)])
 
 
-def extend_encoder(encoder: MatrixEncoder, frame: DataFrame) -> MatrixEncoder:
+def extend_encoder(encoder: MatrixEncoder, frame: Columns) -> MatrixEncoder:
     """For a refit on more rows: their levels and ranges. Known levels keep their codes."""
 
     def extended(item: Input) -> Input:
@@ -107,7 +108,7 @@ def _common_levels(cells: Series) -> tuple[str, ...]:
     return tuple(counts.index[counts >= FEWEST_ROWS].tolist())
 
 
-def _bounded(inputs: Iterable[Input], frame: DataFrame) -> list[Input]:
+def _bounded(inputs: Iterable[Input], frame: Columns) -> list[Input]:
     """One far value, such as the year 9999, must not carry a linear member away with it."""
     numbers_of = number_reader(frame)
 

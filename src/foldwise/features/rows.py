@@ -96,6 +96,7 @@ class TrainingSet:
     rows: Rows
     folds: list[Fold]
     has_group_column: bool = False
+    is_sampled: bool = False  # the folds hold only a sample of the rows
 
     @cached_property
     def scored(self) -> np.ndarray:

@@ -4,11 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from foldwise.core.seeds import generator
 from foldwise.inference.steps.scaling import Scaler
+
+_MOST_ROWS = 200_000  # that a scaler is fitted on
 
 
 def fit_scaler(features: np.ndarray, squash: bool) -> Scaler:
     """With `squash`, long tails are drawn in as a logarithm would."""
+    if features.shape[1] > _MOST_ROWS:
+        features = features[
+            :, np.sort(generator("scaler").choice(features.shape[1], _MOST_ROWS, replace=False))
+        ]
     blank = np.isnan(features)
     middle = np.maximum((~blank).sum(axis=1, keepdims=True) - 1, 0) // 2
     median = np.nan_to_num(np.take_along_axis(np.sort(features, axis=1), middle, axis=1))

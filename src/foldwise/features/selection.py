@@ -56,8 +56,8 @@ def engineer(rows: Rows, params: FeatureParams) -> list[Encoded]:
     singles: list[tuple[int, ...]] = [
         (index,) for index in repeated if index in numbers and distinct[index] > 4
     ]
-    encodings = [(count_encode, inputs) for inputs in singles]
-    encodings += [(target_encode, key) for key in [*singles, *combinations(repeated[:crossed], 2)]]
+    keys = [*singles, *combinations(repeated[:crossed], 2)]
+    encodings = [(encode, key) for encode in (count_encode, target_encode) for key in keys]
     arithmetic = Arithmetic.of_pairs(numbers if params.polynomial.degree > 1 else [])
 
     candidates = [encode(encoded, inputs)[1][:, sampled] for encode, inputs in encodings]

@@ -20,9 +20,9 @@ def make_training_set(
     table: Table, plan: Plan, task: Task, params: Params, encoder: MatrixEncoder | None = None
 ) -> TrainingSet:
     """It holds nothing of the test rows, so changing those reruns no search."""
-    frame = table.frame.iloc[plan.train]
+    frame = table.take(plan.train)
     weight = row_weights(table, plan.train)
-    counted = frame if weight is None else frame[weight > 0]
+    counted = frame if weight is None else frame.where(weight > 0)
     scale = table.schema.scale
     if encoder is None:
         features = [column for column in table.schema.features if column.name != scale]
@@ -47,6 +47,7 @@ def make_training_set(
         replace(rows, has_scale=scale is not None),
         plan.folds,
         plan.group is not None,
+        plan.sample_rows is not None,
     )
 
 

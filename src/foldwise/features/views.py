@@ -22,6 +22,7 @@ _FEW_LEVELS = 12
 _MAX_FLAGS = 256  # for one column
 _MAX_KEPT = 120  # features of a wide table that the richer views build on
 _MAX_SPLINED = 24
+_BATCH_ROWS = 50_000
 _MAX_EMBEDDED = 1000  # levels of one column
 
 
@@ -39,10 +40,17 @@ class Draft:
     def of(cls, rows: Rows, encoded: list[Encoded]) -> Draft:
         """Every recipe starts with the numbers as they are."""
         numbers = Copy(np.array(rows.encoder.of_kind("number"), dtype=np.intp))
-        features = np.concatenate([numbers.apply(rows.matrix), *(f for _, f in encoded)], dtype=np.float32)
+        encoders = [numbers, *(encoder for encoder, _ in encoded)]
+        start = len(numbers.inputs)
+        features = np.empty((start + sum(len(lines) for _, lines in encoded), len(rows)), np.float32)
+        while encoded:  # emptied as it is copied, so that a large table's features are not held twice
+            lines = encoded.pop(0)[1]
+            features[start : (start := start + len(lines))] = lines
+        for line, index in zip(features, numbers.inputs, strict=False):
+            line[:] = rows.matrix.values[index]
         monotone = np.zeros(len(features), dtype=int)
         monotone[: len(numbers.inputs)] = [rows.encoder.inputs[index].monotone for index in numbers.inputs]
-        return cls(rows, [numbers, *(encoder for encoder, _ in encoded)], features, monotone)
+        return cls(rows, encoders, features, monotone)
 
     @property
     def free(self) -> np.ndarray:
@@ -52,7 +60,7 @@ class Draft:
     def then(self, transform: Transform, held_out: np.ndarray | None = None) -> Draft:
         """A transform that learnt from the targets brings its own training features."""
         self.transforms.append(transform)
-        self.features = transform.apply(self.features) if held_out is None else held_out
+        self.features = _in_batches(transform, self.features) if held_out is None else held_out
         self.monotone = np.pad(self.monotone, (0, len(self.features) - len(self.monotone)))
         return self
 
@@ -83,6 +91,18 @@ class Draft:
 
     def recipe(self, key: str) -> Recipe:
         return Recipe(key, self.encoders, self.transforms)
+
+
+def _in_batches(transform: Transform, features: np.ndarray) -> np.ndarray:
+    """A transform's working copies are many times its result."""
+    first = transform.apply(features[:, :_BATCH_ROWS])
+    if features.shape[1] <= _BATCH_ROWS:
+        return first
+    made = np.empty((len(first), features.shape[1]), np.float32)
+    made[:, :_BATCH_ROWS] = first
+    for start in range(_BATCH_ROWS, features.shape[1], _BATCH_ROWS):
+        made[:, start : start + _BATCH_ROWS] = transform.apply(features[:, start : start + _BATCH_ROWS])
+    return made
 
 
 def plain(rows: Rows, params: FeatureParams) -> Draft:
@@ -141,6 +161,12 @@ def embedded(rows: Rows, params: FeatureParams) -> Draft:
     return draft.then(sparing(fit_scaler(draft.features, squash=True), np.flatnonzero(is_rank[kept])))
 
 
+def enriched(rows: Rows, params: FeatureParams) -> Draft:
+    """For the network: the engineered features, squashed."""
+    draft = engineered(rows, params)
+    return draft.then(fit_scaler(draft.features, squash=True))
+
+
 def polynomial(rows: Rows, params: FeatureParams) -> Draft:
     """The strongest scaled features, with splines and the useful polynomial terms."""
     draft = plain(rows, params).narrowed()
@@ -168,8 +194,20 @@ def levels(rows: Rows, params: FeatureParams) -> Draft:
 
 VIEWS: dict[str, Callable[[Rows, FeatureParams], Draft]] = {
     view.__name__: view
-    for view in (plain, engineered, smooth, neighbours, scaled, squashed, embedded, polynomial, levels)
+    for view in (
+        plain,
+        engineered,
+        smooth,
+        neighbours,
+        scaled,
+        squashed,
+        embedded,
+        enriched,
+        polynomial,
+        levels,
+    )
 }
+TREE_VIEWS = ("plain", "engineered")  # these make no scaled copy of the features
 BENT_VIEWS = ("polynomial", "smooth", "neighbours")  # searched only from features.polynomial.degree 2
 
 
@@ -181,7 +219,7 @@ def estimate_width(view: str, rows: Rows, codes: int = 0) -> int:
         max(len(item.levels) - 1, 1) if 0 < len(item.levels) <= _FEW_LEVELS else widths[item.kind]
         for item in rows.encoder.inputs
     )
-    if view == "engineered":
+    if view in ("engineered", "enriched"):
         return min(width + 24 + 4 * signals, _MAX_KEPT)
     if view == "smooth":
         return min(width, _MAX_KEPT) + signals
@@ -197,7 +235,7 @@ def estimate_width(view: str, rows: Rows, codes: int = 0) -> int:
 def estimate_work(view: str, rows: int, width: int, outputs: int) -> float:
     """About the seconds that a view takes on one fold, whose plain features are `width` in number."""
     sampled = 8e-8 * min(rows, selection.SAMPLE_ROWS) * min(outputs, 4)  # for each feature
-    if view == "engineered":
+    if view in ("engineered", "enriched"):
         encoding = 1.5e-6 * rows + 4e-6 * min(rows, selection.ENCODED_ROWS) * (rows > selection.LONG_TABLE)
         return sampled * (2 * width + 30 * min(width, 6) + 30 * min(outputs, 8)) + encoding
     if view == "smooth":

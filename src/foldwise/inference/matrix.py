@@ -16,7 +16,9 @@ from foldwise.inference.documents import Documents, Lists, Originals, grams_of, 
 from foldwise.inference.embeddings import Embeddings, SentenceEncoder
 
 if TYPE_CHECKING:
-    from pandas import DataFrame, Series
+    from pandas import Series
+
+    from foldwise.schema.selection import Columns
 
 UNKNOWN = -1  # the code that new levels share with those that were too rare to keep
 LAST_DIGITS, LAST_DIGITS_OF = "last digits", 1e7  # float32 holds seven digits exactly
@@ -104,15 +106,15 @@ class MatrixEncoder:
     def of_column(self, name: str) -> list[int]:
         return [index for index, item in enumerate(self.inputs) if item.column == name]
 
-    def encode(self, frame: DataFrame) -> Matrix:
+    def encode(self, frame: Columns) -> Matrix:
         values = np.empty((len(self.inputs), len(frame)), dtype=np.float32)
         documents: dict[int, Any] = {}
         numbers_of = number_reader(frame)
         for index, item in enumerate(self.inputs):
-            cells = frame[item.column]
             if item.kind == "number":
                 values[index] = item.code(numbers_of(item))
                 continue
+            cells = frame[item.column]
             if item.kind == "original":
                 values[index], documents[index] = Originals.of(cells)
                 continue
@@ -132,7 +134,7 @@ def value_bits(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), np.float32(np.nan).view(np.uint32), values.view(np.uint32))
 
 
-def number_reader(frame: DataFrame) -> Callable[[Input], np.ndarray]:
+def number_reader(frame: Columns) -> Callable[[Input], np.ndarray]:
     """A function that gives an input's numbers. A column of lists is parsed once for all its inputs."""
     lists: dict[str, Lists] = {}
 

@@ -55,6 +55,7 @@ class Cells:
     encoding: str | None = None
     left_out: int = 0  # empty rows, repeated headers and units
     notes: tuple[str, ...] = ()  # what the user should be told about the reading
+    share_read: float = 0.0  # of its file, with this batch, where that is known
 
     def __len__(self) -> int:
         return len(self.origin.rows)

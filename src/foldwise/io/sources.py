@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.progress import SILENT, Console
 from foldwise.io import limits
 from foldwise.io.cells import TEXT, Cells, concatenate, expanded_size, is_text, tidy, where
 from foldwise.io.filler import without_filler
@@ -66,13 +67,15 @@ def read_body(content: bytes, request: Request) -> Iterator[Cells]:
         yield from map(_checked, without_filler(read_delimited(survey(body, request), request)))
 
 
-def read_whole(source: Path | Cells, request: Request, check_header: Callable[[Cells], object]) -> Cells:
+def read_whole(
+    source: Path | Cells, request: Request, check_header: Callable[[Cells], object], console: Console = SILENT
+) -> Cells:
     """All rows at once, within the limits for a table in memory."""
     name = source.file if isinstance(source, Cells) else source
     if isinstance(source, Path):
         _check_stored_size(source)
     batches: list[Cells] = []
-    size = count = 0
+    size, count, progress = 0, 0, console.progress("reading")
     for cells in [source] if isinstance(source, Cells) else read_cells(source, request):
         if not batches:
             check_header(cells)
@@ -80,6 +83,8 @@ def read_whole(source: Path | Cells, request: Request, check_header: Callable[[C
         count += len(cells) * len(cells.columns)
         limits.check_size(name, size, count)
         batches.append(cells)
+        progress.update(cells.share_read, Path(cells.file).name)
+    progress.close()
     whole = concatenate(batches)
     if not len(whole):
         raise no_rows(name)

@@ -18,6 +18,7 @@ from foldwise.inference.profile import (
     stretches,
 )
 from foldwise.schema.columns import Column
+from foldwise.schema.selection import Columns
 
 _BINS = 10
 _QUANTILES = 32
@@ -26,7 +27,7 @@ _STRETCHES = (20, 400)  # cuts of the training period: one for slow swings, and 
 
 
 def profile_columns(
-    frame: pd.DataFrame,
+    frame: Columns,
     columns: list[Column],
     prediction: np.ndarray,
     time: str | None = None,
@@ -114,7 +115,7 @@ def _profile_levels(column: pd.Series, groups: np.ndarray | None) -> Levels:
 
 
 def _time_clusterings(
-    frame: pd.DataFrame, features: tuple[FeatureProfile, ...], time: str
+    frame: Columns, features: tuple[FeatureProfile, ...], time: str
 ) -> Iterator[Clustering]:
     column = frame[time]
     period = _profile_numbers(as_numbers(column, "date" if column.dtype.kind == "M" else "number"))
@@ -124,7 +125,7 @@ def _time_clusterings(
 
 
 def _clustering(
-    frame: pd.DataFrame,
+    frame: Columns,
     features: tuple[FeatureProfile, ...],
     keys: np.ndarray,
     column: str | None,

@@ -1,5 +1,6 @@
 """The typed table on disk."""
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -26,6 +27,8 @@ def save_table(table: Table) -> None:
 
 def load_table() -> Table:
     schema = archive.load(paths.SCHEMA, Schema)
+    # A column at a time, or the table would be in memory twice.
     with pq.ParquetFile(paths.TABLE) as file:
-        rows = file.read()
-    return Table(rows.to_pandas(), schema, int(rows.schema.metadata[_OWN_TEST_ROWS]))
+        columns = {name: file.read([name]).to_pandas()[name] for name in file.schema_arrow.names}
+        own_test_rows = int(file.schema_arrow.metadata[_OWN_TEST_ROWS])
+    return Table(pd.DataFrame(columns, copy=False), schema, own_test_rows)

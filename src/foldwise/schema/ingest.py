@@ -8,6 +8,7 @@ import pandas as pd
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import DataParams
+from foldwise.core.progress import SILENT, Console
 from foldwise.io.cells import EXACT_INTEGERS, Cells, Origin
 from foldwise.io.frames import FRAME, Frame, read_frame
 from foldwise.io.header import Layout, Request
@@ -22,12 +23,16 @@ from foldwise.schema.totals import refuse_totals_row
 from foldwise.schema.training_columns import type_columns
 
 
-def ingest(declared: Declared, rows: Frame | None = None, test_rows: Frame | None = None) -> Table:
+def ingest(
+    declared: Declared, rows: Frame | None = None, test_rows: Frame | None = None, console: Console = SILENT
+) -> Table:
     """`rows` and `test_rows` take the place of the files `data.path` and `data.test_path`."""
     data = declared.data
     source = Path(data.path) if rows is None else read_frame(rows)
     name = data.path if rows is None else FRAME
-    cells = read_whole(source, _request(data), lambda first: declared.check_names(first.columns, name))
+    cells = read_whole(
+        source, _request(data), lambda first: declared.check_names(first.columns, name), console
+    )
     cells = replace(
         cells, columns=dict(zip(declared.respell(cells.columns), cells.columns.values(), strict=True))
     )

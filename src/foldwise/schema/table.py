@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from foldwise.schema.columns import Schema
+from foldwise.schema.selection import Selection
 
 
 @dataclass(frozen=True)
@@ -15,3 +17,6 @@ class Table:
     schema: Schema
     own_test_rows: int = 0
     notes: tuple[str, ...] = ()  # what the user should be told about the reading; they are not saved
+
+    def take(self, rows: np.ndarray) -> Selection:
+        return Selection(self.frame, rows)

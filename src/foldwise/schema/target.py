@@ -17,6 +17,7 @@ from foldwise.schema.columns import Column, Schema
 from foldwise.schema.parsing.convert import are_plain_integers
 from foldwise.schema.parsing.kinds import as_category
 from foldwise.schema.parsing.numbers import without_blank_words
+from foldwise.schema.selection import Columns
 
 _CLASS_WORDS = {"class", "label", "category", "type", "code", "cluster", "species", "digit"}
 _MOST_CODES = 10
@@ -57,7 +58,7 @@ def _spellings_of_one_number(cells: pa.Array, most_values: int) -> list[str]:
     return next((twins for twins in map(spellings.with_value, counts) if len(twins) > 1), [])
 
 
-def encode_target(frame: pd.DataFrame, schema: Schema, origin: Origin | None = None) -> np.ndarray:
+def encode_target(frame: Columns, schema: Schema, origin: Origin | None = None) -> np.ndarray:
     """Each row's class index or number, and NaN where the target is blank or infinite."""
     values = _without_infinities(frame[schema.target.name])
     if schema.task == "regression":

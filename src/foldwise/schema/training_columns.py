@@ -11,7 +11,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.io.cells import Cells, characters, is_text, spread
 from foldwise.schema.blanked import with_blanked_labels
 from foldwise.schema.columns import Column
-from foldwise.schema.contract import breaches_in, enforce
+from foldwise.schema.contract import Breach, breaches_in, enforce
 from foldwise.schema.declared import Declared
 from foldwise.schema.parsing import measures
 from foldwise.schema.parsing.convert import Typed, convert, without_markers
@@ -27,7 +27,7 @@ _MOST_NOTES = 20
 
 
 def type_columns(cells: Cells, declared: Declared) -> tuple[pd.DataFrame, list[Column], list[str]]:
-    """The typed frame, its columns, and what the user should be told."""
+    """The typed frame, its columns, and what the user should be told. A typed column leaves `cells`."""
 
     def infer(name: str) -> Column:
         column, values = declared.column(name), cells[name]
@@ -36,7 +36,7 @@ def type_columns(cells: Cells, declared: Declared) -> tuple[pd.DataFrame, list[C
             return replace(column, role="identifier")
         return describe_target(column, values, declared.data.task) if column.role == "target" else column
 
-    def type_column(column: Column) -> tuple[Column, Typed]:
+    def type_column(column: Column) -> tuple[Column, Typed, list[Breach]]:
         """A column that the model will not use never stops the run: if need be, it is kept as labels."""
         values = without_markers(cells[column.name], column)
         is_spare = column.role == "ignored" and not column.is_declared and not column.rules
@@ -58,18 +58,19 @@ def type_columns(cells: Cells, declared: Declared) -> tuple[pd.DataFrame, list[C
             typed = convert(values, column)
         if _is_plain(column, values, cells.delimiter):
             column = replace(column, format=declared.column(column.name).format)
-        return _with_counts(column, typed), typed
+        column = _with_counts(column, typed)
+        return column, typed, breaches_in(column, typed, cells.columns.pop(column.name))
 
     with ThreadPoolExecutor(_THREADS) as pool:
         inferred = list(pool.map(infer, cells.columns))
         formats = Formats(inferred, is_new_rows=False)
         for name, values in cells.columns.items():
             formats.observe(name, values)
-        results = list(pool.map(type_column, inferred))
+        typed_columns = list(pool.map(type_column, inferred))
+    results = [(column, typed) for column, typed, _ in typed_columns]
     columns = [column for column, _ in results]
     frame = pd.DataFrame({column.name: typed.values for column, typed in results}, copy=False)
-    breaches = [each for column, typed in results for each in breaches_in(column, typed, cells[column.name])]
-    enforce(frame, columns, cells.origin, breaches)
+    enforce(frame, columns, cells.origin, [each for _, _, breaches in typed_columns for each in breaches])
     merged = [(column, typed) for column, typed in results if typed.respelt and column.role != "ignored"]
     merged.sort(key=lambda result: result[0].role != "target")
     return frame, columns, [_note_on_case(*result) for result in merged[:_MOST_NOTES]]

@@ -2,18 +2,17 @@
 
 from dataclasses import replace
 
-import pandas as pd
-
 from foldwise.core.privacy import FEWEST_ROWS
 from foldwise.io.cells import write
 from foldwise.io.labels import fold
 from foldwise.schema.columns import Column, Schema
+from foldwise.schema.selection import Selection
 
 
-def shareable_schema(schema: Schema, training: pd.DataFrame) -> Schema:
+def shareable_schema(schema: Schema, training: Selection) -> Schema:
     """Of the levels, only the classes, those that params.yaml lists, and a feature's common ones."""
     for weight in schema.with_role("weight"):
-        training = training[training[weight.name] > 0]
+        training = training.where(training[weight.name].to_numpy() > 0)
 
     def shareable(column: Column) -> Column:
         if column.role == "target" or not column.levels:

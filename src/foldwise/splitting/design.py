@@ -8,11 +8,12 @@ import pandas as pd
 
 from foldwise.core.errors import FoldwiseError, suggest
 from foldwise.core.params import SplitParams
+from foldwise.schema.selection import Selection
 from foldwise.schema.table import Table
 from foldwise.schema.target import encode_target
 from foldwise.splitting.groups import describing_columns, find_groups
 
-type Grouper = Callable[[pd.DataFrame], np.ndarray]  # from rows of the table to their split groups
+type Grouper = Callable[[Selection], np.ndarray]  # from rows of the table to their split groups
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,10 @@ def named_design(table: Table, split: SplitParams) -> Design:
         raise FoldwiseError(f"Only {len(rows)} of the rows have a target, too few to split. Add rows.")
     names = [column.name for column in describing_columns(table.schema)]
 
-    def grouper(part: pd.DataFrame) -> np.ndarray:
+    def grouper(part: Selection) -> np.ndarray:
         if split.group == "none":
             return np.arange(len(part))
-        return find_groups(part[names], None if group is None else part[group])
+        return find_groups(part.only(names), None if group is None else part[group])
 
     weights = [table.frame[column.name].to_numpy(np.float64) for column in table.schema.with_role("weight")]
     groups = group_parts(table.frame, [rows, own_test], grouper)
@@ -59,7 +60,7 @@ def group_parts(frame: pd.DataFrame, parts: list[np.ndarray], grouper: Grouper) 
     """Each part is grouped by itself, so that the user's test rows cannot tie training rows together."""
     groups = np.full(len(frame), -1)
     for rows in filter(len, parts):
-        groups[rows] = groups.max() + 1 + grouper(frame.iloc[rows])
+        groups[rows] = groups.max() + 1 + grouper(Selection(frame, rows))
     unused = np.flatnonzero(groups < 0)
     groups[unused] = groups.max() + 1 + np.arange(len(unused))
     return groups

@@ -10,6 +10,7 @@ import pandas as pd
 
 from foldwise.core.seeds import generator
 from foldwise.schema.columns import Column, Schema
+from foldwise.schema.selection import Columns
 
 _MOST_COPIES = 20  # a row that occurs more often may be a common case, which new data will hold too
 _FEWEST_PATTERNS = 30  # with fewer distinct rows, equal counts are a design or an accident
@@ -21,7 +22,7 @@ def describing_columns(schema: Schema) -> list[Column]:
     return [column for column in columns if column.kind != "identifier" and not column.is_generated]
 
 
-def find_groups(features: pd.DataFrame, named: pd.Series | None) -> np.ndarray:
+def find_groups(features: Columns, named: pd.Series | None) -> np.ndarray:
     """The groups of copies, joined with those of a group column if there is one."""
     copies = find_copies(features)
     return copies if named is None else with_copies(groups_of(named), copies)
@@ -33,13 +34,15 @@ def groups_of(column: pd.Series) -> np.ndarray:
     return numbered(np.where(codes < 0, -1 - np.arange(len(codes)), codes))
 
 
-def equal_rows(frame: pd.DataFrame) -> np.ndarray:
-    if frame.empty:
-        return np.arange(len(frame))
-    return numbered(pd.util.hash_pandas_object(frame, index=False).to_numpy())
+def equal_rows(frame: Columns) -> np.ndarray:
+    hashes = None
+    for _, column in frame.items():
+        own = pd.util.hash_pandas_object(column, index=False).to_numpy()
+        hashes = own if hashes is None else pd.util.hash_array(hashes) + own
+    return np.arange(len(frame)) if hashes is None else numbered(hashes)
 
 
-def find_copies(features: pd.DataFrame, most: float = _MOST_COPIES) -> np.ndarray:
+def find_copies(features: Columns, most: float = _MOST_COPIES) -> np.ndarray:
     """Groups of rows that are equal by copying rather than by chance, and occur up to `most` times."""
     rows, pattern = len(features), equal_rows(features)
     counts = np.bincount(pattern)
@@ -78,7 +81,7 @@ def numbered(keys: np.ndarray) -> np.ndarray:
     return pd.factorize(keys)[0]
 
 
-def _chance_repeats(features: pd.DataFrame, rows: int) -> int:
+def _chance_repeats(features: Columns, rows: int) -> int:
     """How many of `rows` would repeat another if each column were shuffled by itself."""
     rng, hashes = generator("chance repeats"), np.zeros(rows, np.uint64)
     for _, column in features.items():

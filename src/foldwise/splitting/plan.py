@@ -35,6 +35,12 @@ class Plan:
     gap: float = 0.0
     group: str | None = None  # the column whose values stay on one side, whether named or found
     time: str | None = None  # the column that orders the rows, whether named or found
+    sample_rows: int | None = None  # how many of the training rows the folds hold, if only a sample
+
+    @property
+    def needs_refit(self) -> bool:
+        """Whether the folds' fits lack too many rows to ship: the latest, or those outside the sample."""
+        return self.time is not None or self.sample_rows is not None
 
     def applied_to(self, table: Table) -> Table:
         """The table with the roles that its columns would have if params.yaml named the plan's."""

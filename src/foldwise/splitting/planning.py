@@ -13,6 +13,8 @@ from foldwise.splitting.plan import Fold, Plan
 from foldwise.splitting.strata import Strata
 
 LEAVE_ONE_OUT_LIMIT = 200
+_SEARCH_ROWS = 200_000
+_ROWS_OF_A_CLASS = 1000  # that a sample should have
 
 
 def make_plan(table: Table, split: SplitParams, design: Design | None = None) -> Plan:
@@ -35,17 +37,37 @@ def make_plan(table: Table, split: SplitParams, design: Design | None = None) ->
         train, test = rows[~is_test], rows[is_test]
         _check_holdout(train, test, groups, split)
 
-    count = _fold_count(groups[train], split)
+    sample = _sample_to_search(y[train], is_regression, split)
+    rows = train[sample]
+    count = _fold_count(groups[rows], split)
     if times is None:
-        folds = _stratified_folds(Strata.of(groups[train], y[train], is_regression), count, split)
+        folds = _stratified_folds(Strata.of(groups[rows], y[rows], is_regression), count, split)
     else:
-        labels = None if is_regression else y[train]
+        labels = None if is_regression else y[rows]
         # A forecast is scored on the latest periods only, as earlier models have seen too few seasons.
         periods = 2 * count + 2 if table.schema.forecast else count
-        folds = _time_folds(groups[train], times[train], labels, design.weight[train], periods, split)[
-            -count:
-        ]
-    return Plan(train, test, folds, groups, times, split.gap, design.group, design.time)
+        folds = _time_folds(groups[rows], times[rows], labels, design.weight[rows], periods, split)[-count:]
+    folds = [Fold(sample[fold.train], sample[fold.valid], fold.repeat) for fold in folds]
+    sample_rows = len(sample) if len(sample) < len(train) else None
+    return Plan(train, test, folds, groups, times, split.gap, design.group, design.time, sample_rows)
+
+
+def _sample_to_search(y: np.ndarray, is_regression: bool, split: SplitParams) -> np.ndarray:
+    """Positions among the training rows. Each class keeps its share, and a rare one enlarges the sample."""
+    strata = np.zeros(len(y), np.intp) if is_regression else y.astype(np.intp)
+    sizes = np.bincount(strata)
+    if split.search_rows == "auto":
+        wanted = np.clip(_ROWS_OF_A_CLASS * len(y) / sizes[sizes > 0].min(), _SEARCH_ROWS, 4 * _SEARCH_ROWS)
+        share = wanted / len(y) if len(y) > 2 * wanted else 1
+    else:
+        share = 1 if split.search_rows == "all" else split.search_rows / len(y)
+    if share >= 1:
+        return np.arange(len(y), dtype=np.int32)
+    rng, by_class = generator(split.seed, "search rows"), np.argsort(strata, kind="stable")
+    classes = np.split(by_class.astype(np.int32), sizes.cumsum()[:-1])
+    return np.sort(
+        np.concatenate([rng.permutation(rows)[: max(round(share * len(rows)), 2)] for rows in classes])
+    )
 
 
 def _check_keys(table: Table, split: SplitParams, design: Design) -> None:

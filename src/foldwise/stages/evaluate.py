@@ -17,8 +17,9 @@ from foldwise.workflow.evaluate import evaluate
 
 def run() -> None:
     params, _ = stage_params()
+    training = archive.load(paths.TRAINING_SET, TrainingSet, is_mapped=True)
     made = evaluate(
-        load_table(), archive.load(paths.PLAN, Plan), archive.load(paths.TRAINING_SET, TrainingSet),
+        load_table(), archive.load(paths.PLAN, Plan), training,
         load_searches(params), load_trusted(paths.CANDIDATE), archive.load(paths.VALIDATION, Validation),
         params,
     )  # fmt: skip

@@ -16,7 +16,7 @@ from foldwise.workflow.explain import explain
 def run() -> None:
     params, _ = stage_params()
     made = explain(
-        archive.load(paths.TRAINING_SET, TrainingSet), load_searches(params), load_fits,
+        archive.load(paths.TRAINING_SET, TrainingSet, is_mapped=True), load_searches(params), load_fits,
         load_trusted(paths.CANDIDATE), archive.load(paths.VALIDATION, Validation), params,
     )  # fmt: skip
     save_csv(made.importance, paths.IMPORTANCE)

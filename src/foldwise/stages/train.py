@@ -3,20 +3,28 @@
 from functools import cache
 
 from foldwise.core import archive
+from foldwise.core.progress import Console
 from foldwise.features.rows import TrainingSet
 from foldwise.project import paths
 from foldwise.project.searches import load_fits, load_searches
 from foldwise.project.table_file import load_table
+from foldwise.project.trial_store import open_trial_store
 from foldwise.splitting.plan import Plan
 from foldwise.stages.stamps import stage_params
-from foldwise.workflow.train import train
+from foldwise.workflow.train import fit_last, train
 
 
 def run() -> None:
     params, reused = stage_params()
-    table, plan = load_table(), archive.load(paths.PLAN, Plan)
-    training = archive.load(paths.TRAINING_SET, TrainingSet)
-    model, validation = train(table, plan, training, load_searches(params), cache(load_fits), params, reused)
+    plan, training = (
+        archive.load(paths.PLAN, Plan),
+        archive.load(paths.TRAINING_SET, TrainingSet, is_mapped=True),
+    )
+    searches = load_searches(params)
+    model, validation = train(load_table(), plan, training, searches, cache(load_fits), params, reused)
+    del plan
+    store = open_trial_store(["train", *(f"tune-{family}" for family in params.families)], params)
+    model = fit_last(model, validation, training, params, Console(), store)
     archive.save(model, paths.CANDIDATE)
     archive.save(validation, paths.VALIDATION)
     members = sorted(model.members, key=lambda member: -member.weight)

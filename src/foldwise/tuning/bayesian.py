@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from foldwise.core.errors import import_extra
 from foldwise.core.seeds import derive_seed
-from foldwise.families.base import Family
 from foldwise.inference.member import Hyperparameters
 from foldwise.tuning.space import Choice, Range, Space
 from foldwise.tuning.strategies import RandomSearch
@@ -26,11 +25,13 @@ class BayesianSearch:
 
     is_exhaustive, is_adaptive = False, True
 
-    def __init__(self, family: Family, space: Space, seed: int) -> None:
-        random = RandomSearch(family, space, seed)
-        self.size = random.size
+    def __init__(
+        self, defaults: Hyperparameters, starts: list[Hyperparameters], space: Space, seed: int
+    ) -> None:
+        random = RandomSearch(defaults, starts, space, seed)
+        self.size, self.starts = random.size, random.starts
         self._random = (random.propose(number, []) for number in count())
-        self._opening = max(_OPENING, len(family.starts) + 1)
+        self._opening = max(_OPENING, random.starts)
         self._space, self._seed = space, seed
         self._distributions = {name: _distribution(dimension) for name, dimension in space.items()}
         verbosity = optuna.logging.get_verbosity()

@@ -16,6 +16,7 @@ _PER_TRIAL = {"quick": 0.4, "standard": 1.0, "thorough": 3.0}
 _MOST_TRIALS = {"quick": 5, "standard": 40, "thorough": 200}  # for a family with the whole budget
 _USUAL_FOLDS = 5  # more folds or repeats cost more, instead of leaving fewer trials
 _MOST_INPUTS = 300  # the richer views keep only the strongest of a wide table
+_SAMPLED_SHARE = 0.45  # a search on a sample leaves the rest to the last fits
 _NEIGHBOUR_SHARE = 0.3
 _MOST_NEIGHBOUR_CLASSES = 32
 _NEVER_SAMPLED_CELLS = 1_000_000
@@ -60,11 +61,19 @@ class Budget:
             is_regression=task.is_regression,
         )
 
-    def afford(self, settings: Hyperparameters, written: list[str]) -> Hyperparameters:
-        """The settings, scaled down until one trial fits its allowance. Those in params.yaml stay."""
-        allowance = self._standard * _PER_TRIAL[self.effort] / (self.family.least_trials * _USUAL_FOLDS)
+    @property
+    def for_last_fits(self) -> float:
+        """The work of all the members' fits on every row, after a search on a sample."""
+        cells = len(self.training.rows) * (min(len(self.training.rows.encoder.inputs), _MOST_INPUTS) + 10)
+        return 50 * (cells / 3.6e7) * _PER_TRIAL[self.effort]
+
+    def afford(
+        self, settings: Hyperparameters, written: list[str], shape: Shape | None = None, allowance: float = 0
+    ) -> Hyperparameters:
+        """The settings, scaled down until one fit is within its allowance. Those in params.yaml stay."""
+        trial = self._standard * _PER_TRIAL[self.effort] / (self.family.least_trials * _USUAL_FOLDS)
+        shape, allowance = shape or self.shape(settings), allowance or trial
         kept = {name: settings[name] for name in written}
-        shape = self.shape(settings)
         while True:
             adapted = settings | self.family.adapt(settings, shape, allowance) | kept
             is_small = (
@@ -86,4 +95,5 @@ class Budget:
         cells = (
             shape.rows * (min(len(self.training.rows.encoder.inputs), _MOST_INPUTS) + 10) * shape.outputs**0.5
         )
-        return self.family.share * max(22 * (cells / 1e5) ** 0.3, 0.05 * cells**0.5)
+        share = self.family.share * (_SAMPLED_SHARE if self.training.is_sampled else 1)
+        return share * max(22 * (cells / 1e5) ** 0.3, 0.05 * cells**0.5)

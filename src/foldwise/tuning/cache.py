@@ -20,9 +20,10 @@ _MOST_BYTES = 800_000_000
 
 
 class FoldCache:
-    def __init__(self, training: TrainingSet, features: FeatureParams) -> None:
+    def __init__(self, training: TrainingSet, features: FeatureParams, threads: int = 1) -> None:
         self.training = training
-        self._features = features
+        self.shares_grown: dict[str, float] = {}  # of each last fit's rounds
+        self._features, self._threads = features, threads
         self._prepared = Memo()
 
     def job(self, settings: Hyperparameters, fold: int | None, seed: int) -> tuple[Job, Recipe, TargetScale]:
@@ -31,11 +32,9 @@ class FoldCache:
         target = settings.get("target", "plain")
         scale, loss = fit_scale(job.task, job.y, target, job.weight), training_loss(job.task, target)
         own = {name: value for name, value in settings.items() if name not in SEARCH_KEYS}
-        return (
-            replace(job, y=scale.apply(job.y), settings=own, loss=loss, seed=seed, target=target),
-            recipe,
-            scale,
-        )
+        job = replace(job, y=scale.apply(job.y), settings=own, loss=loss, seed=seed, target=target)
+        # What a learner makes of all the rows is too large to keep for the next.
+        return replace(job, shared=Memo()) if fold is None else job, recipe, scale
 
     def scales(self, fold: int | None) -> np.ndarray | float:
         """What a learner's (rows, width) predictions of a fold's scored rows are multiplied by."""
@@ -74,6 +73,7 @@ class FoldCache:
             weight=rows.weight,
             valid=recipe.apply(valid),
             monotone=monotone,
+            threads=self._threads,
             inner_folds=partial(inner_folds, rows.groups, rows.times, rows.gap, rows.seed),
         )
 

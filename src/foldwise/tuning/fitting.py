@@ -68,7 +68,7 @@ def run_pilot(cache: FoldCache, request: FitRequest, folds: list[int]) -> Pilot:
         return Pilot(results, [0], Curve([0], [loss]), loss)
 
     jobs, recipes, scales = zip(
-        *(cache.job(request.settings, f, _seed(cache, request, f)) for f in folds), strict=True
+        *(cache.job(request.settings, f, seed_of(cache, request, f)) for f in folds), strict=True
     )
     runs = [family.start(job) for job in jobs]
     stopper = _Stopper(request.settings["early_stopping"], before=0 if cache.training.is_large else 2)
@@ -96,7 +96,7 @@ def run_pilot(cache: FoldCache, request: FitRequest, folds: list[int]) -> Pilot:
 
 
 def run_fold(cache: FoldCache, request: FitRequest, fold: int | None, checkpoints: list[int]) -> FoldResult:
-    job, recipe, scale = cache.job(request.settings, fold, _seed(cache, request, fold))
+    job, recipe, scale = cache.job(request.settings, fold, seed_of(cache, request, fold))
     family = request.learner
     if not isinstance(family, BoostedFamily):
         job.wants_out_of_bag = fold == len(cache.training.folds) - 1 and not cache.training.rows.has_scale
@@ -114,7 +114,7 @@ def trimmed(fit: Fit, rounds: int) -> Fit:
     return replace(fit, predictor=fit.predictor.first(rounds)) if rounds else fit  # type: ignore[attr-defined]
 
 
-def _seed(cache: FoldCache, request: FitRequest, fold: int | None) -> int:
+def seed_of(cache: FoldCache, request: FitRequest, fold: int | None) -> int:
     return derive_seed(cache.training.rows.seed, request.family, request.number, str(fold))
 
 

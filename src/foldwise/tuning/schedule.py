@@ -17,6 +17,7 @@ from foldwise.tuning.budget import Budget
 from foldwise.tuning.cache import SEARCH_KEYS
 from foldwise.tuning.fitting import FitRequest
 from foldwise.tuning.space import check_space, parse_space
+from foldwise.tuning.starts import starts_of
 from foldwise.tuning.strategies import Listed, RandomSearch, Strategy, grid
 from foldwise.tuning.target import fitting_targets, per_unit, training_loss
 
@@ -71,7 +72,7 @@ def make_schedule(name: str, params: Params, training: TrainingSet, reused: Mode
         every_key = [key for settings in trials for key in settings] + ["max_rows"]
         return Schedule(name, block.estimator, {}, every_key, Listed(trials), budget, len(trials))
     written = _narrowed(budget, params) | block.space
-    strategy = make_strategy(name, params, family, written)
+    strategy = make_strategy(name, params, family, written, len(training.rows))
     count = int(strategy.size) if strategy.is_exhaustive else block.trials
     return Schedule(name, block.estimator, written, list(block.space), strategy, budget, count)
 
@@ -84,15 +85,18 @@ def _without_rows(settings: Hyperparameters, family: Family) -> Hyperparameters:
     return settings | stopping | {"features": "engineered"}
 
 
-def make_strategy(name: str, params: Params, family: Family, written: dict[str, Any]) -> Strategy:
+def make_strategy(
+    name: str, params: Params, family: Family, written: dict[str, Any], rows: int = 0
+) -> Strategy:
     space, seed = parse_space(written), derive_seed(params.split.seed, name, "draws")
     if params.search.strategy == "grid":
         return grid(name, family, space, list(params.families[name].space))
+    starts = starts_of(family, space, rows)
     if params.search.strategy == "bayesian":
         from foldwise.tuning.bayesian import BayesianSearch
 
-        return BayesianSearch(family, space, seed)
-    return RandomSearch(family, space, seed)
+        return BayesianSearch(family.defaults, starts, space, seed)
+    return RandomSearch(family.defaults, starts, space, seed)
 
 
 def check_family(name: str, params: Params) -> None:

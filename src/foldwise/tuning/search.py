@@ -118,7 +118,7 @@ class Searcher:
         metric, perfect = metrics.describe(self._task.metric, self._task), self._perfect_loss
         rows = sum(len(self._training.folds[fold].valid) for fold in self._pilot_folds)
         family = self._schedule.budget.family
-        margin = family.start_margin if number <= len(family.starts) else _DRAW_MARGIN
+        margin = family.start_margin if number < self._schedule.strategy.starts else _DRAW_MARGIN
         noise = (0.5 if metric.kind == "smooth" else 2) / math.sqrt(rows)
         return not loss - perfect > (min(earlier) - perfect) * (1 + margin + noise)
 

@@ -15,6 +15,7 @@ MAX_GRID = 1000
 
 class Strategy(Protocol):
     size: float  # how many distinct trials it has
+    starts: int  # how many of the first are the family's own settings
     is_exhaustive: bool  # every trial is wanted, on every fold
     is_adaptive: bool  # a draw needs earlier trials' losses
 
@@ -27,9 +28,12 @@ class RandomSearch:
 
     is_exhaustive = is_adaptive = False
 
-    def __init__(self, family: Family, space: Space, seed: int) -> None:
+    def __init__(
+        self, defaults: Hyperparameters, starts: list[Hyperparameters], space: Space, seed: int
+    ) -> None:
         self.size = math.prod(map(_count, space.values()))
-        self._starts = [family.defaults | start for start in [{}, *family.starts]]
+        self._starts = [defaults | start for start in [{}, *starts]]
+        self.starts = len(self._starts)
         self._space, self._seed = space, seed
         self._proposed: list[Hyperparameters] = []
 
@@ -58,7 +62,7 @@ class Listed:
 
     def __init__(self, trials: list[Hyperparameters]) -> None:
         self.size: float = len(trials)
-        self._trials = trials
+        self.starts, self._trials = 0, trials
 
     def propose(self, number: int, losses: list[float]) -> Hyperparameters:
         return self._trials[number]
@@ -76,7 +80,7 @@ def grid(name: str, family: Family, space: Space, written: list[str]) -> Listed:
             f"params.yaml: the grid of {name} has {size:,} points, and the limit is {MAX_GRID:,}. List the "
             f"values to try under families.{name}.space, or set search.strategy to random."
         )
-    defaults = RandomSearch(family, space, seed=0).propose(0, [])
+    defaults = RandomSearch(family.defaults, [], space, seed=0).propose(0, [])
     return Listed([defaults | dict(zip(axes, point, strict=True)) for point in product(*axes.values())])
 
 

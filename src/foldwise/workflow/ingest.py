@@ -21,7 +21,7 @@ def ingest(
     related: Mapping[str, Frame] | None = None,
 ) -> Table:
     """The rows and the related tables may be pandas, Polars or Arrow tables, in place of the files."""
-    table = with_exposure(read_table(Declared.of(params), rows, test_rows), params)
+    table = with_exposure(read_table(Declared.of(params), rows, test_rows, console), params)
     table = add_forecast(add_related(table, params, related or {}), params)
     count, schema = len(table.frame), table.schema
     console.say(f"Read {count:,} rows with {len(schema.features):,} features, for a {schema.task} task.")

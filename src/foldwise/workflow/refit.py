@@ -27,8 +27,8 @@ def refit_on_every_row(table: Table, plan: Plan, model: Model, params: Params, c
         f"Refitting on all {len(plan.train):,} rows. The scores describe the model before this refit."
     )
     training = make_training_set(table, plan, model.task, params, model.encoder)
-    schema = shareable_schema(table.schema, table.frame.iloc[plan.train])
+    schema = shareable_schema(table.schema, table.take(plan.train))
     postprocessor = model.postprocessor
     if model.task.is_regression:
         postprocessor = replace(postprocessor, clip=target_domain(training.rows, params.model.clip))
-    return refit(replace(model, schema=schema, postprocessor=postprocessor), training, params)
+    return refit(replace(model, schema=schema, postprocessor=postprocessor), training, params, console)

@@ -29,7 +29,7 @@ class Split(NamedTuple):
 def split(table: Table, params: Params, console: Console, champion: Schema | None = None) -> Split:
     plan, discoveries = choose_plan(table, params.split)
     table = plan.applied_to(table)
-    frame, schema = table.frame.iloc[plan.train], table.schema
+    frame, schema = table.take(plan.train), table.schema
     y = encode_target(frame, schema)
     task = make_task(schema.task, schema.classes, y, params)
     _check_later_params(params, table, task)
@@ -40,7 +40,8 @@ def split(table: Table, params: Params, console: Console, champion: Schema | Non
     if any(finding.severity == "error" for finding in findings):
         raise FailedChecks(findings)
     positive = f" The positive class is {task.classes[task.positive]!r}." if task.kind == "binary" else ""
-    sizes = f"{len(plan.train):,} training rows in {len(plan.folds)} folds, {len(plan.test):,} test rows."
+    folds = f"{len(plan.folds)} folds" + (f" of a sample of {plan.sample_rows:,}" if plan.sample_rows else "")
+    sizes = f"{len(plan.train):,} training rows in {folds}, {len(plan.test):,} test rows."
     console.say(sizes + positive)
     return Split(plan, make_training_set(table, plan, task, params), findings)
 

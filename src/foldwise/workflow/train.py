@@ -8,6 +8,7 @@ import numpy as np
 from foldwise.core.cores import side_by_side
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import Params
+from foldwise.core.progress import Console
 from foldwise.features.rows import TrainingSet
 from foldwise.inference.fingerprints import fingerprints
 from foldwise.inference.member import Fit, Member
@@ -21,6 +22,7 @@ from foldwise.selection.selector import Selector, Validation
 from foldwise.selection.sharing import shareable_schema
 from foldwise.selection.uncertainty import fit_uncertainty
 from foldwise.splitting.plan import Plan
+from foldwise.tuning.executors.store import TrialStore
 from foldwise.tuning.trial import Search, Trial
 
 
@@ -33,7 +35,7 @@ def train(
     params: Params,
     reused: ModelSpec | None = None,
 ) -> tuple[Model, Validation]:
-    schema, frame = plan.applied_to(table).schema, table.frame.iloc[plan.train]
+    schema, frame = plan.applied_to(table).schema, table.take(plan.train)
     trials = _contenders(searches)
     selector = Selector(training, trials, params.model, _reused_weights(trials, reused) if reused else None)
     choice, postprocessor, calibration_losses = selector.final()
@@ -70,10 +72,21 @@ def train(
         seen=np.sort(fingerprints(rows.matrix)),
         is_reproducible=not any(search.timed_out for search in searches),
     )  # fmt: skip
-    # Most time-ordered folds stop well short of the latest rows.
-    if params.model.refit or plan.time:
-        return refit(model, training, params), replace(validation, fold_members=members)
-    return join_whole_fits(model, training, params), validation
+    fold_members = members if params.model.refit or plan.needs_refit else None
+    return model, replace(validation, fold_members=fold_members)
+
+
+def fit_last(
+    model: Model,
+    validation: Validation,
+    training: TrainingSet,
+    params: Params,
+    console: Console,
+    store: TrialStore | None = None,
+) -> Model:
+    """With fits on all the training rows. It needs no table, so a large one can leave memory first."""
+    finish = refit if validation.fold_members else join_whole_fits
+    return finish(model, training, params, console, store)
 
 
 def _contenders(searches: list[Search]) -> list[Trial]:

@@ -61,7 +61,7 @@ def tune(
     console.say(_summary(trials, kept, best, training.rows.task, seconds))
     if searcher.timed_out:
         console.say(f"{name} stopped at search.max_seconds, so this run is not reproducible.")
-    starts = 1 + len(schedule.budget.family.starts)
+    starts = schedule.strategy.starts
     return Search(name, trials, schedule.space, curve, starts, timed_out=searcher.timed_out), fits
 
 

@@ -45,7 +45,7 @@ def run(context: Context) -> Iterator[Finding]:
 
 def _copies(context: Context, rows: np.ndarray) -> np.ndarray:
     """A row that occurs very often is a common case, unless many do, each with one target."""
-    frame = context.table.frame[[column.name for column in describing_columns(context.schema)]].iloc[rows]
+    frame = context.table.take(rows).only([column.name for column in describing_columns(context.schema)])
     frequent = frequent_copies(frame)
     if frequent.max() + 1 == len(rows):
         return frequent

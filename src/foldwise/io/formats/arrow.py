@@ -1,6 +1,7 @@
 """Parquet and Feather, whose columns have types of their own."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,8 @@ def read_parquet(path: Path, batch_cells: int) -> Iterator[Cells]:
         path, read_dictionary=texts, pre_buffer=False, buffer_size=2**20, coerce_int96_timestamp_unit="us"
     ) as file:
         rows = min(2**16, batch_cells // max(len(file.schema_arrow), 1))
-        yield from _as_cells(path, file.schema_arrow, file.iter_batches(batch_size=max(rows, 1)))
+        for cells in _as_cells(path, file.schema_arrow, file.iter_batches(batch_size=max(rows, 1))):
+            yield replace(cells, share_read=cells.origin.rows.max(initial=0) / max(file.metadata.num_rows, 1))
 
 
 def check_parquet_size(path: Path) -> None:

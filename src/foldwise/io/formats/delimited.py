@@ -13,7 +13,7 @@ from foldwise.io.cells import TEXT, Cells, Origin, characters, has_only, tidy, w
 from foldwise.io.formats.dialect import SPACES, Dialect, find_dialect, ragged
 from foldwise.io.formats.textfile import TextFile
 from foldwise.io.header import Request
-from foldwise.io.limits import MAX_ROW_BYTES
+from foldwise.io.limits import MAX_ROW_BYTES, check_size
 
 type Batch = tuple[list[pa.Array], np.ndarray]  # columns, and their row numbers
 
@@ -22,6 +22,8 @@ _PYTHON_BATCH_CELLS = 200_000
 
 def read_delimited(file: TextFile, request: Request) -> Iterator[Cells]:
     dialect = find_dialect(file, request)
+    if not request.is_new_rows:
+        check_size(file, 0, file.lines * dialect.fields)
     yield _name_columns(dialect, [pa.nulls(0, TEXT)] * dialect.fields, np.arange(0))
     is_plain = dialect.delimiter != SPACES and dialect.delimiter.isascii() and not dialect.escapes_quotes
     if dialect.fields:
@@ -94,7 +96,8 @@ def _name_columns(dialect: Dialect, columns: list[pa.Array], rows: np.ndarray) -
             raise ragged(dialect.file, rows[filled[0]], dialect.fields, len(dialect.names))
     columns += [pa.nulls(len(rows), TEXT)] * (len(dialect.names) - len(columns))
     named = dict(zip(dialect.names, columns, strict=False))
-    return Cells(named, Origin.of(dialect.file, rows), dialect.delimiter, dialect.file.encoding)
+    file, share = dialect.file, rows.max(initial=0) / (dialect.file.lines or np.inf)
+    return Cells(named, Origin.of(file, rows), dialect.delimiter, file.encoding, share_read=min(share, 1))
 
 
 def _has_line_break(column: pa.Array) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import chardet
+import numpy as np
 
 from foldwise.core.errors import FoldwiseError, listing
 from foldwise.io.folders import COMPRESSIONS
@@ -56,6 +57,7 @@ class TextFile:
     source: Path | Body
     encoding: str
     has_backslashed_quote: bool
+    lines: int
 
     def __str__(self) -> str:
         return str(self.source)
@@ -70,19 +72,22 @@ class TextFile:
 
 def survey(source: Path | Body, request: Request) -> TextFile:
     """One quick pass over the bytes, which also refuses a training file that expands past the limit."""
-    size, has_backslashed_quote = 0, False
+    size, lines, has_backslashed_quote = 0, 0, False
     telling: list[bytes] = []
     with _open_bytes(source) as stream:
         while block := stream.read(_BLOCK) + stream.readline(MAX_ROW_BYTES):
             if not size:
                 _refuse_binary(source, block)
-            size += len(block)
+            size, lines = (
+                size + len(block),
+                lines + np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")),
+            )
             if not request.is_new_rows:
                 check_size(source, size)
             has_backslashed_quote |= b"\\" in block and (b'\\"' in block or b'\\\0"' in block)
             if len(telling) < _TELLING_BLOCKS and (not block.isascii() or _is_utf16(block)):
                 telling.append(block)
-    return TextFile(source, _encoding(b"".join(telling), request), has_backslashed_quote)
+    return TextFile(source, _encoding(b"".join(telling), request), has_backslashed_quote, int(lines))
 
 
 def _open_bytes(source: Path | Body) -> Any:

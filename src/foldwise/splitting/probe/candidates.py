@@ -18,6 +18,7 @@ from foldwise.core.seeds import generator
 from foldwise.io.labels import words_of
 from foldwise.schema.columns import Column
 from foldwise.schema.parsing.kinds import is_named_as_key
+from foldwise.schema.selection import Columns, Selection
 from foldwise.schema.table import Table
 from foldwise.splitting.design import Design, Grouper
 from foldwise.splitting.groups import (
@@ -105,7 +106,7 @@ class Targets:
         )
 
 
-def frequent_copies(frame: pd.DataFrame) -> np.ndarray:
+def frequent_copies(frame: Columns) -> np.ndarray:
     """Groups of copies, also of rows that occur as often as oversampling makes them."""
     return find_copies(frame, most=max(len(frame) / 10, 20))
 
@@ -115,14 +116,16 @@ def group_candidates(table: Table, design: Design, rows: np.ndarray, seed: int) 
     columns, is_regression = describing_columns(table.schema), table.schema.task == "regression"
     names = [column.name for column in columns]
     rows = generator(seed, "probe").permutation(rows)
-    if table.frame[names].iloc[rows[:_SAMPLE_ROWS]].duplicated().any():
-        copies = frequent_copies(table.frame[names].iloc[rows])
+    if table.take(rows).only(names).head(_SAMPLE_ROWS).duplicated().any():
+        copies = frequent_copies(table.take(rows).only(names))
         targets = Targets(design.y[rows], is_regression)
         if targets.repeat_enough(copies) and targets.are_same_within(copies):
-            yield Candidate("copies", (), lambda part: frequent_copies(part[names]), has_same_target=True)
+            yield Candidate(
+                "copies", (), lambda part: frequent_copies(part.only(names)), has_same_target=True
+            )
 
     rows = rows[~pd.Series(design.groups[rows]).duplicated().to_numpy()]  # these copies are together already
-    frame, targets = table.frame.iloc[rows], Targets(design.y[rows], is_regression)
+    frame, targets = table.take(rows), Targets(design.y[rows], is_regression)
     keys = columns + table.schema.with_role("identifier")
     yield from islice(_entities(frame, {column.name: column for column in keys}, targets), _MOST_ENTITIES)
     grouper = near_copy_grouper(frame, columns, seed)
@@ -130,15 +133,15 @@ def group_candidates(table: Table, design: Design, rows: np.ndarray, seed: int) 
         yield Candidate("near copies", (), grouper, has_same_target=True)
 
 
-def _entities(frame: pd.DataFrame, columns: dict[str, Column], targets: Targets) -> Iterator[Candidate]:
-    sample = frame[list(columns)].iloc[:_SAMPLE_ROWS]
+def _entities(frame: Selection, columns: dict[str, Column], targets: Targets) -> Iterator[Candidate]:
+    sample = frame.only(list(columns)).head(_SAMPLE_ROWS)
     codes, sampled = Codes.of(sample), Targets(targets.y[:_SAMPLE_ROWS], targets.is_regression)
     keys = [[name] for name in codes.names if _may_be_key(columns[name], sample[name], codes, sampled)]
     keys += codes.compound_keys()
 
     def priority(key: list[str]) -> tuple[bool, bool, bool, float]:
         is_named = len(key) == 1 and _names_one_of(_ENTITIES, key[0])
-        disagreement = sampled.disagreement(*mates(_grouper(key)(sample)))
+        disagreement = sampled.disagreement(*mates(_grouper(key)(Selection(sample, np.arange(len(sample))))))
         return disagreement > _SAME_TARGET, not is_named, not _is_label(key, columns), disagreement
 
     offered: list[np.ndarray] = []
@@ -169,8 +172,8 @@ def _entities(frame: pd.DataFrame, columns: dict[str, Column], targets: Targets)
 def _grouper(key: list[str], stand_ins: Sequence[str] = ()) -> Grouper:
     """Rows belong together if they agree in the whole key, or in any column that stands in for it."""
 
-    def grouper(part: pd.DataFrame) -> np.ndarray:
-        groups = groups_of(part[key[0]]) if len(key) == 1 else equal_rows(part[key])
+    def grouper(part: Selection) -> np.ndarray:
+        groups = groups_of(part[key[0]]) if len(key) == 1 else equal_rows(part.only(key))
         return reduce(with_copies, (groups_of(part[name]) for name in stand_ins), groups)
 
     return grouper

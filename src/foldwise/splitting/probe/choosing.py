@@ -12,6 +12,7 @@ import pandas as pd
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import SplitParams
+from foldwise.schema.selection import Selection
 from foldwise.schema.table import Table
 from foldwise.splitting.design import Design, group_parts, named_design
 from foldwise.splitting.groups import numbered, with_copies
@@ -129,8 +130,8 @@ class _Probe:
     def _grouped(self, candidate: Candidate) -> Design:
         named = self.named
 
-        def grouper(part: pd.DataFrame) -> np.ndarray:
-            return with_copies(candidate.grouper(part), numbered(named.groups[part.index]))
+        def grouper(part: Selection) -> np.ndarray:
+            return with_copies(candidate.grouper(part), numbered(named.groups[part.rows]))
 
         groups = group_parts(self.table.frame, [named.rows, named.own_test], grouper)
         # A group column is no feature, so one that the model cannot do without keeps its role.

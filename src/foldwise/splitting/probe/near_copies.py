@@ -5,12 +5,14 @@ import pandas as pd
 
 from foldwise.core.seeds import generator
 from foldwise.schema.columns import Column
+from foldwise.schema.selection import Selection
 from foldwise.splitting.design import Grouper, as_times
 from foldwise.splitting.groups import connected, numbered
 from foldwise.splitting.probe.keys import mates
 
 _DIMENSIONS = 16  # a random projection to this many keeps distances well enough
 _ANCHORS, _FEWEST_ANCHORS, _MOST_DISTANCES = 200, 40, 40_000_000
+_MOST_ROWS = 1_000_000  # in which near copies are looked for
 _MOST_NEIGHBOURS, _GRIDS = 150, 8
 _JUMP = 3.0  # how much farther the next neighbour lies than a row's near copies
 _NEAR = 0.25  # standard deviations in each number; rows that only share their levels are farther apart
@@ -19,18 +21,19 @@ _LEAST_SHARE = 0.04  # of the rows, that have a near copy
 _LARGEST_GROUP = 3 * _MOST_NEIGHBOURS  # a longer chain is a crowded region
 
 
-def near_copy_grouper(rows: pd.DataFrame, columns: list[Column], seed: int) -> Grouper | None:
+def near_copy_grouper(rows: Selection, columns: list[Column], seed: int) -> Grouper | None:
     """A way to group near copies, if these rows have enough of them."""
     columns = [column for column in columns if column.kind != "text"]
-    measured = {c.name: as_times(rows[c.name]) for c in columns if c.kind in ("number", "date")}
-    scales = {name: _centre_and_spread(values) for name, values in measured.items()}
+    measured = [column.name for column in columns if column.kind in ("number", "date")]
+    scales = {name: _centre_and_spread(as_times(rows[name])) for name in measured}
     if not scales or len(rows) < _FEWEST_ANCHORS:
         return None
     names = [column.name for column in columns]
-    radius = _radius(_project(rows[names], scales, seed), len(scales), generator(seed, "anchors"))
+    sample = Selection(rows.frame[names], rows.rows[:_MOST_ROWS])
+    radius = _radius(_project(sample, scales, seed), len(scales), generator(seed, "anchors"))
     if radius is None:
         return None
-    return lambda part: _within(_project(part[names], scales, seed), radius, generator(seed, "grids"))
+    return lambda part: _within(_project(part.only(names), scales, seed), radius, generator(seed, "grids"))
 
 
 def _centre_and_spread(values: np.ndarray) -> tuple[float, float]:
@@ -41,7 +44,7 @@ def _centre_and_spread(values: np.ndarray) -> tuple[float, float]:
     return float(centre), float((high - low) / 4 or np.ptp(known) or 1)
 
 
-def _project(frame: pd.DataFrame, scales: dict[str, tuple[float, float]], seed: int) -> np.ndarray:
+def _project(frame: Selection, scales: dict[str, tuple[float, float]], seed: int) -> np.ndarray:
     """Points, (rows, dimensions). Each number has a random direction, and each level a random place."""
     points = np.zeros((_DIMENSIONS, len(frame)))
     for name, column in frame.items():
