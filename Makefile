@@ -41,6 +41,7 @@ setup: .venv/installed
 	@test -x $(BIN)/pip && $(BIN)/python $(IS_WANTED) || $(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.lock -e .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 lock:

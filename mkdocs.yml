@@ -19,7 +19,7 @@ nav:
   - tutorial.md
   - python.md
   - Your data: [data.md, checks.md, databases.md, related.md, forecasting.md, text.md, amounts.md]
-  - Training: [search.md, toolbox.md, cluster.md]
+  - Training: [search.md, large.md, toolbox.md, cluster.md]
   - Judging a model: [report.md, decisions.md, tracking.md, compare.md, methods.md]
   - Using a model: [shipping.md, serving.md, export.md, lifecycle.md]
   - Reference: [params.md, api.md, booster.md, benchmarks.md, architecture.md]

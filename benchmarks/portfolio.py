@@ -15,7 +15,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,7 @@ NARROWED = {
     "forest": {},
 }
 MOST_ROWS, MOST_TEST_ROWS = 20_000, 20_000
+OTHER_SIZE = 0.5  # the weight of a table of the other size; either size alone has too few tables
 ALL_FOLDS_BELOW = 2500  # rows; a larger table is fitted on the first two folds of a trial
 MODULE = Path(__file__).parents[1] / "src/foldwise/tuning/portfolio.py"
 
@@ -136,10 +138,15 @@ class Library:
         alone = self._products.sum(axis=0).diagonal()
         self._products /= np.quantile(alone, 0.4) - alone.min()  # so that every table counts alike
         self._places = {about: at for at, about in enumerate(self.fits)}
+        self.loss = cache(self._loss)
 
-    def loss(self, chosen: list[str]) -> float:
+    @property
+    def is_small(self) -> bool:
+        return self.truth["rows"] < SMALL_ROWS
+
+    def _loss(self, chosen: frozenset[str]) -> float:
         """Of each third of the rows, under the weights that are best for the other two."""
-        at = [self._places[about] for about in chosen]
+        at = sorted(self._places[about] for about in chosen)
         products, total = self._products[:, at][:, :, at], 0.0
         for held in products:
             others = products.sum(axis=0) - held
@@ -157,7 +164,8 @@ class Library:
         task = metrics.Task(
             kind, tuple(range(width * (width > 1))), metric="log_loss" if width > 1 else "rmse"
         )
-        weights = ensemble.select(task, self.truth["y"], None, [fit["valid"] for fit in fits])
+        families = [json.loads(str(fit["about"]))[0] for fit in fits]
+        weights = ensemble.select(task, self.truth["y"], None, [fit["valid"] for fit in fits], families)
         blended = np.tensordot(weights, [fit["test"] for fit in fits], 1)
         return 1 - roc_auc_score(y, blended[:, 1]) if width == 2 else metrics.loss(task, y, blended, None)
 
@@ -166,36 +174,40 @@ def of_origin(libraries: list[Library], origin: str) -> list[str]:
     return [about for about in libraries[0].fits if json.loads(about)[1] == origin]
 
 
-def choose(libraries: list[Library]) -> list[str]:
+def choose(libraries: list[Library], is_small: bool) -> list[str]:
     """The defaults, then again and again the candidate that gains the most for the root of its work."""
     chosen, left = of_origin(libraries, "default"), dict(KEPT)
     cost = {about: np.mean([each.fits[about]["share"] for each in libraries]) for about in libraries[0].fits}
 
+    weights = [1 if each.is_small == is_small else OTHER_SIZE for each in libraries]
+
     def worth(now: np.ndarray, about: str) -> float:
-        gains = now - [each.loss([*chosen, about]) for each in libraries]
+        gains = now - [each.loss(frozenset([*chosen, about])) for each in libraries]
         # One table's windfall must not decide. Where nothing gains, the least harm is worth the most.
-        gain = np.arcsinh(20 * gains).mean()
+        gain = np.average(np.arcsinh(20 * gains), weights=weights)
         return gain / (cost[about] + 0.02) ** 0.5 if gain > 0 else gain
 
     while options := [about for about in cost if about not in chosen and left[json.loads(about)[0]]]:
-        chosen.append(max(options, key=partial(worth, np.array([each.loss(chosen) for each in libraries]))))
+        chosen.append(
+            max(options, key=partial(worth, np.array([each.loss(frozenset(chosen)) for each in libraries])))
+        )
         left[json.loads(chosen[-1])[0]] -= 1
     return chosen
 
 
-def leave_out(sizes: dict[str, list[Library]], published: pd.DataFrame) -> pd.DataFrame:
-    """The Elo of each way to spend a budget. These fits have fewer rows and folds than a real run's."""
+def leave_out(libraries: list[Library], published: pd.DataFrame) -> pd.DataFrame:
+    """The Elo of each order of trials, within two budgets, on the tables that the search took whole."""
     errors: dict[tuple[str, float], dict[str, float]] = {}
-    for libraries in sizes.values():
-        every, draws = choose(libraries), of_origin(libraries, "draw")
-        for held in libraries:
-            orders = {"learned without the table": choose([each for each in libraries if each is not held])}
-            orders |= {"learned with it": every}
-            for seed in range(5):
-                shuffled = np.random.default_rng(seed).permutation(draws).tolist()
-                orders[f"random draws {seed}"] = of_origin(libraries, "default") + shuffled
-            for (how, order), budget in ((item, budget) for item in orders.items() for budget in (0.3, 0.8)):
-                errors.setdefault((how, budget), {})[held.name] = held.test_error(order, budget)
+    learned = {is_small: choose(libraries, is_small) for is_small in (True, False)}
+    for held in (each for each in libraries if each.truth["rows"] < MOST_ROWS):
+        others = [each for each in libraries if each is not held]
+        orders = {"learned without the table": choose(others, held.is_small)}
+        orders["learned with it"] = learned[held.is_small]
+        for seed in range(5):
+            draws = np.random.default_rng(seed).permutation(of_origin(libraries, "draw")).tolist()
+            orders[f"random draws {seed}"] = of_origin(libraries, "default") + draws
+        for (how, order), budget in product(orders.items(), (0.3, 0.8)):
+            errors.setdefault((how, budget), {})[held.name] = held.test_error(order, budget)
     field = published.pivot(index="table", columns="method", values="error").dropna(axis=1)
     ratings = {
         key: elo(field.loc[list(each)].assign(us=pd.Series(each)))["us"] for key, each in errors.items()
@@ -204,10 +216,9 @@ def leave_out(sizes: dict[str, list[Library]], published: pd.DataFrame) -> pd.Da
     return table.groupby(table.index.str.rstrip(" 0123456789")).mean().round()
 
 
-def write(sizes: dict[str, list[Library]]) -> None:
-    chosen = {
-        size: [json.loads(about) for about in choose(each)[len(DRAWS) :]] for size, each in sizes.items()
-    }
+def write(libraries: list[Library]) -> None:
+    orders = {size: choose(libraries, size == "small")[len(DRAWS) :] for size in ("small", "large")}
+    chosen = {size: list(map(json.loads, order)) for size, order in orders.items()}
     lines = ['"""The settings that families try first. benchmarks/portfolio.py writes this file."""\n']
     lines.append("PORTFOLIO: dict[str, dict[str, list[tuple]]] = {")
     for name in DRAWS:
@@ -235,12 +246,10 @@ def main() -> None:
         search(table, options.library / table.folder.name)
         print(table.folder.name, flush=True)
     libraries = [Library.at(options.library / table.folder.name) for table in tables]
-    sizes = {"small": [each for each in libraries if each.truth["rows"] < SMALL_ROWS]}
-    sizes["large"] = [each for each in libraries if each.truth["rows"] >= SMALL_ROWS]
     if options.leave_out:
-        print(leave_out(sizes, pd.read_csv(options.arena / "published.csv")))
+        print(leave_out(libraries, pd.read_csv(options.arena / "published.csv")))
     if options.write:
-        write(sizes)
+        write(libraries)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Times reading and validating a CSV file against `pandas.read_csv`. The bar is twice its time.
+"""Times reading and validating a CSV file against `pandas.read_csv`. The bar is 1.5 times its time.
 
 python benchmarks/reading.py [--rows 1000000] [--repeats 3]
 """
@@ -19,7 +19,7 @@ from foldwise.schema.conform import conform
 from foldwise.schema.declared import Declared
 from foldwise.schema.ingest import ingest
 
-BAR = 2
+BAR = 1.5
 CONTRACT = {
     "count_0": {"min": 0, "max": 10_000, "nullable": False},
     "amount_0": {"type": "number", "min": -100},

@@ -63,14 +63,17 @@ class Run:
         return sum(self.seconds.values())
 
 
-def command(*words: object, folder: Path | None = None) -> None:
-    done = subprocess.run(list(map(str, words)), cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
+def command(*words: object, folder: Path | None = None, environment: dict[str, str] = ENVIRONMENT) -> None:
+    done = subprocess.run(list(map(str, words)), cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(done.stdout + done.stderr)
 
 
-def make_project(folder: Path, data: Path, target: str, *changes: str) -> None:
-    command("foldwise", "init", folder, "--data", data, "--target", target, *(f"--set={c}" for c in changes))
+def make_project(
+    folder: Path, data: Path, target: str, *changes: str, environment: dict[str, str] = ENVIRONMENT
+) -> None:
+    sets = (f"--set={change}" for change in changes)
+    command("foldwise", "init", folder, "--data", data, "--target", target, *sets, environment=environment)
 
 
 def write_params(folder: Path, data: Path, target: str, **sections: object) -> None:

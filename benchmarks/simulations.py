@@ -17,7 +17,7 @@ from studies import classes, numbers, swinging_classes, swinging_numbers
 Line = dict[str, object]
 
 RUNS = 1000
-DEFAULT_FAMILIES = ("linear", "forest", "booster", "lightgbm", "xgboost")
+DEFAULT_FAMILIES = ("linear", "forest", "booster", "lightgbm", "xgboost", "mlp")
 BOOTSTRAP_CASES = [  # title, source, rows, whether split.time is set
     ("two classes", classes, 200, False),
     ("two classes", classes, 1000, False),

@@ -51,7 +51,7 @@ def test_rows_in_the_model_and_what_the_split_found_come_first(run):
     split = Finding("repeated_entity", "warning", "Customers repeat.", "Set split.group.")
     model, data = replace(run.found.model, holds_rows=True), replace(run.found.data, group="customer")
     run = replace(run, found=replace(run.found, model=model, data=data), checks=[*others, split])
-    page, card = make_page(run)[0], make_model_card(run)
+    page, card = make_page(run, {})[0], make_model_card(run)
     unfolded = first_screen(page).partition("<details>")[0]
     assert HOLDS_ROWS in unfolded and "Customers repeat." in unfolded
     assert HOLDS_ROWS in card.partition("## Purpose")[0] and HOLDS_ROWS in summarise(run.found, [])
@@ -89,7 +89,7 @@ def test_reproduce_names_python_the_learners_and_uncommitted_changes(run, tmp_pa
         state = git_state()
     assert state.uncommitted == ("params.yaml",)
     run = replace(run, origin=replace(run.origin, git=state))
-    for text in (make_page(run)[0].partition('id="reproduce"')[2], make_model_card(run)):
+    for text in (make_page(run, {})[0].partition('id="reproduce"')[2], make_model_card(run)):
         assert all(word in text for word in (state.commit[:12], "ncommitted changes", "Python", "xgboost"))
 
 
@@ -133,7 +133,7 @@ def test_the_callers_settings_are_left_alone(run):
 
     with matplotlib.rc_context({"font.size": 33}):
         before = state()
-        make_page(run)
+        make_page(run, {})
         assert state() == before
 
 

@@ -2,14 +2,13 @@
 
 from importlib import import_module
 
-from foldwise.stages.lock_guard import guard_lock
 from foldwise.stages.workers import delegate, running_repro
 
 
 def run(name: str, arguments: list[str]) -> int | None:
     dvc = running_repro()
     if dvc and name == "check":
-        guard_lock(dvc.pid)
+        import_module("foldwise.stages.lock_guard").guard_lock(dvc.pid)
     status = delegate(dvc.pid, [name, *arguments]) if dvc else None
     return run_here(name, *arguments) if status is None else status
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,19 @@ def write_json(path: Path, content: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+@contextmanager
+def kept_json(path: Path, context: Any) -> Iterator[dict[str, Any]]:
+    """A dict that is kept between runs only to save time. It starts empty when `context` has changed."""
+    kept = {}
+    with suppress(OSError, ValueError):
+        kept = read_json(path)
+    values = dict(kept["values"]) if kept.get("context") == context else {}
+    yield values
+    if (now := {"context": context, "values": values}) != kept:
+        with suppress(OSError):
+            write_json(path, now)
 
 
 def hash_files(path: Path) -> str:

@@ -120,7 +120,9 @@ class SplitParams(Section):
     folds: Annotated[int, Field(ge=2, le=200)] | Literal["leave_one_out"] = key(
         5, "Cross-validation folds, or `leave_one_out` for up to 200 rows."
     )
-    repeats: int = key(1, "Times to repeat the cross-validation with new folds.", ge=1, le=20)
+    repeats: Annotated[int, Field(ge=1, le=20)] | Literal["auto"] = key(
+        "auto", "Times to cross-validate, with new folds. `auto`: up to 3 on a small table, by the effort."
+    )
     search_rows: Annotated[int, Field(ge=100)] | Literal["auto", "all"] = key(
         "auto", "Training rows that the folds hold. `auto`: all, or 200,000 of more than 400,000."
     )
@@ -136,6 +138,10 @@ class SplitParams(Section):
     gap: float = key(0, "Time left out before each scored period: days, or the column's own unit.", ge=0)
     test_from: float | Text | None = key(None, "The test period's first date, in place of `test_size`.")
     seed: int = key(0, "Fixes every random choice.", "persist explain")
+
+    @property
+    def written_repeats(self) -> int:
+        return 1 if self.repeats == "auto" else self.repeats
 
     @property
     def group_column(self) -> str | None:
@@ -201,7 +207,7 @@ class SearchParams(Section):
     )
     quantile: float = key(0.5, "The quantile that `metric: pinball` aims at.", "split", gt=0, lt=1)
     power: float = key(1.5, "The variance power of `metric: tweedie`.", "split", gt=1, lt=2)
-    effort: Effort = key("standard", "How much work the searches do.", "tune")
+    effort: Effort = key("standard", "How much work the searches do.", "split tune")
     strategy: Literal["random", "grid", "bayesian"] = key("random", "How trials are drawn.", "tune")
     max_seconds: float | None = key(None, "Ends each family's search early. Not reproducible.", "tune", gt=0)
     reuse: str | None = key(None, "A saved model to refit on today's data, in place of a search.")

@@ -15,26 +15,7 @@ from foldwise.inference.predictors.trees import TreePredictor
 
 _MOST_SEPARATE_TREES = 10
 _CACHED_BINS = 60_000
-_START_KEYS = (
-    "features", "target", "extra_trees", "shared_trees", "learning_rate", "max_leaves", "min_samples_leaf",
-    "l2_regularization", "subsample", "colsample", "max_features", "max_bins",
-)  # fmt: skip
-# Each added the most to the ensemble of those above it, in cross-validation on 19 public tables.
-_STARTS = [
-    ("engineered", "log",     True,  False, 0.04,  16,  2, 0.1, 0.6, 0.7, 0.8,   64),
-    ("neighbours", "poisson", False, False, 0.05,   6, 20, 5.0, 0.8, 1.0, 0.15,  64),
-    ("engineered", "plain",   True,  True,  0.04,  48,  5, 1.0, 0.8, 1.0, 0.3,   64),
-    ("neighbours", "log",     True,  True,  0.04,  32, 10, 5.0, 0.8, 1.0, 0.25,  64),
-    ("engineered", "poisson", True,  False, 0.06,  20, 25, 8.0, 0.8, 0.6, 0.6,  255),
-    ("plain",      "plain",   True,  False, 0.06,  24,  2, 0.1, 1.0, 1.0, 0.8,  255),
-    ("engineered", "plain",   False, False, 0.04,  24, 20, 1.0, 0.8, 0.5, 0.5,   64),
-    ("engineered", "plain",   True,  False, 0.1,    3,  5, 2.0, 0.8, 0.6, 0.5,   64),
-    ("engineered", "plain",   True,  True,  0.05, 128,  2, 3.0, 0.9, 0.6, 0.4,   64),
-    ("smooth",     "plain",   True,  False, 0.05,  10,  8, 1.0, 0.8, 1.0, 0.5,   64),
-    ("plain",      "log",     True,  False, 0.1,    4, 10, 5.0, 0.6, 1.0, 0.3,   64),
-    ("plain",      "poisson", False, False, 0.08,   5,  5, 1.0, 0.8, 1.0, 0.3,  255),
-    ("engineered", "log",     False, False, 0.05,   8, 20, 1.0, 0.8, 0.5, 0.3,   64),
-]  # fmt: skip
+_NEIGHBOURS = {"features": "neighbours", "learning_rate": 0.05, "l2_regularization": 5.0, "max_bins": 64}
 
 
 class Booster(BoostedFamily):
@@ -63,7 +44,10 @@ class Booster(BoostedFamily):
         "learning_rate": 0.04, "max_leaves": 31, "min_samples_leaf": 20, "l2_regularization": 1.0,
         "subsample": 0.8, "colsample": 1.0, "max_features": 0.3,
     }  # fmt: skip
-    starts = [dict(zip(_START_KEYS, start, strict=True)) for start in _STARTS]
+    starts = [
+        _NEIGHBOURS | {"target": "poisson", "max_leaves": 6, "max_features": 0.15},
+        _NEIGHBOURS | {"target": "log", "extra_trees": True, "shared_trees": True, "min_samples_leaf": 10},
+    ]
 
     def round_work(self, settings: Hyperparameters, shape: Shape) -> float:
         trees = 1 if settings["shared_trees"] else shape.outputs

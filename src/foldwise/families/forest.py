@@ -32,7 +32,6 @@ class Forest(Family):
         "max_depth": None,
     }
     defaults = {"max_features": 0.25, "min_samples_leaf": 3}
-    starts = [{"kind": "extra_trees", "max_features": 0.5, "min_samples_leaf": 2}]
 
     def other_keys(self) -> list[str]:
         return list(ensemble.RandomForestClassifier().get_params())

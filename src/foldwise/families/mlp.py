@@ -17,24 +17,12 @@ from foldwise.network.training import BATCHES, Settings, Training
 _USUAL_ROWS = 5000  # for which the weight decay is as drawn
 _FEWEST_ROUNDS = 60
 _OVERDRAFT = 1.5  # times its allowance that a fit may take, since most stop far sooner
-_START_KEYS = (
-    "target", "activation", "layers", "units", "members", "bins", "learning_rate", "weight_decay", "dropout",
-)  # fmt: skip
-# In turn for a target with much noise, and for one with little. The race soon drops the wrong kind.
-_STARTS = [
-    ("plain", "silu", 2,  96, 1, 24, 0.004, 0.5,  0.3),
-    ("log",   "relu", 3,  96, 1, 64, 0.006, 0.05, 0.02),
-    ("log",   "silu", 1, 128, 2,  8, 0.004, 0.9,  0.35),
-    ("plain", "silu", 3,  96, 1, 32, 0.008, 0.04, 0.0),
-    ("plain", "relu", 2,  64, 3, 16, 0.002, 1.0,  0.2),
-    ("plain", "relu", 2, 128, 1, 48, 0.005, 0.2,  0.1),
-]  # fmt: skip
 
 
 class MLP(BoostedFamily):
     """`bins` counts the pieces of a number's embedding, and `members` the networks that are averaged."""
 
-    share = 0.16
+    share = 0.24
     start_margin = 0.03
     space = {
         "features": ["embedded", "enriched", "squashed", "polynomial", "scaled"],
@@ -52,7 +40,10 @@ class MLP(BoostedFamily):
         "dropout": {"uniform": [0, 0.4]},
         "batch_size": 256,
     }
-    defaults, *starts = [dict(zip(_START_KEYS, start, strict=True)) for start in _STARTS]
+    defaults = {
+        "activation": "silu", "layers": 2, "units": 96, "members": 1, "bins": 24, "learning_rate": 0.004,
+        "weight_decay": 0.5, "dropout": 0.3,
+    }  # fmt: skip
 
     def round_work(self, settings: Hyperparameters, shape: Shape) -> float:
         units, layers, batch = settings["units"], settings["layers"], settings["batch_size"]

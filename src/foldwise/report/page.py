@@ -41,10 +41,10 @@ class Run:
     origin: provenance.Provenance
 
 
-def make_page(run: Run) -> tuple[str, dict[str, str]]:
+def make_page(run: Run, drawn: dict[str, str]) -> tuple[str, dict[str, str]]:
     """The page, and each chart's SVG by its name."""
     styles = class_styles(run.found, run.inspection)
-    with open_canvas() as canvas:
+    with open_canvas(drawn) as canvas:
         draw_scores(canvas, run.found, styles)
         draw_backtest(canvas, run.found)
         draw_columns(canvas, run.found, run.inspection, styles)

@@ -141,7 +141,9 @@ class Selector:
         if self._fixed is not None:
             weights = np.array(self._fixed)
         elif self._params.ensemble:
-            weights = ensemble.select(self._task, y, weight, samples)
+            weights = ensemble.select(
+                self._task, y, weight, samples, [trial.family for trial in self._trials]
+            )
         else:
             weights = (np.arange(len(losses)) == np.argmin(losses)).astype(float)
         return Choice(predictions, np.array(losses), weights)

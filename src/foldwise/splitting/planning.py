@@ -1,18 +1,23 @@
 """Makes the Plan for a Design, with the test size and the folds that `split` asks for."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.core.params import SplitParams
+from foldwise.core.params import Effort, SplitParams
 from foldwise.core.seeds import generator
 from foldwise.schema.table import Table
+from foldwise.schema.target import encode_target
 from foldwise.splitting.design import Design, as_days, named_design
 from foldwise.splitting.folds import expanding_folds, midpoints, numbered_folds, separate_groups
 from foldwise.splitting.plan import Fold, Plan
 from foldwise.splitting.strata import Strata
 
 LEAVE_ONE_OUT_LIMIT = 200
+_SMALL_ROWS = 2500
+_REPEATS = {"quick": 1, "standard": 2, "thorough": 3}
 _SEARCH_ROWS = 200_000
 _ROWS_OF_A_CLASS = 1000  # that a sample should have
 
@@ -52,6 +57,18 @@ def make_plan(table: Table, split: SplitParams, design: Design | None = None) ->
     return Plan(train, test, folds, groups, times, split.gap, design.group, design.time, sample_rows)
 
 
+def with_repeats(plan: Plan, table: Table, split: SplitParams, effort: Effort) -> Plan:
+    """On a small table, `repeats: auto` adds folds, as a choice among trials there is partly luck."""
+    is_random = plan.times is None and split.shuffle and split.folds != "leave_one_out"
+    if split.repeats != "auto" or not is_random or len(plan.train) >= _SMALL_ROWS or plan.sample_rows:
+        return plan
+    y = encode_target(table.take(plan.train), table.schema)
+    strata = Strata.of(plan.groups[plan.train], y, table.schema.task == "regression")
+    repeated = split.model_copy(update={"repeats": _REPEATS[effort]})
+    folds = _stratified_folds(strata, len(plan.folds), repeated)
+    return replace(plan, folds=plan.folds + [fold for fold in folds if fold.repeat])
+
+
 def _sample_to_search(y: np.ndarray, is_regression: bool, split: SplitParams) -> np.ndarray:
     """Positions among the training rows. Each class keeps its share, and a rare one enlarges the sample."""
     strata = np.zeros(len(y), np.intp) if is_regression else y.astype(np.intp)
@@ -80,7 +97,9 @@ def _check_keys(table: Table, split: SplitParams, design: Design) -> None:
         raise FoldwiseError(
             "split.folds: leave_one_out would train on the future of split.time. Give a number."
         )
-    if split.repeats > 1 and (design.time is not None or not split.shuffle or split.folds == "leave_one_out"):
+    if split.written_repeats > 1 and (
+        design.time is not None or not split.shuffle or split.folds == "leave_one_out"
+    ):
         raise FoldwiseError(
             "split.repeats would repeat the same folds, as they are not random with split.time, "
             "split.shuffle: false or leave_one_out. Set split.repeats to 1."
@@ -152,7 +171,7 @@ def _fold_count(groups: np.ndarray, split: SplitParams) -> int:
 
 def _stratified_folds(strata: Strata, count: int, split: SplitParams) -> list[Fold]:
     folds = []
-    for repeat in range(split.repeats):
+    for repeat in range(split.written_repeats):
         rng = generator(split.seed, "folds", repeat) if split.shuffle else None
         repeated = numbered_folds(strata.fold_of_rows(count, rng), repeat)
         if len(repeated) < 2:

@@ -5,14 +5,13 @@ import hashlib
 import sys
 import sysconfig
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
-from foldwise import __version__
-from foldwise.core.files import read_json, write_json
+from foldwise.core.files import hash_files, kept_json
 from foldwise.core.modules import module_names
 from foldwise.core.versions import LIBRARIES, installed_versions
 
@@ -21,21 +20,16 @@ _INSTALLED = Path(sysconfig.get_path("purelib"))
 # These decide when and where a stage runs, never what it makes.
 _PLUMBING = {"foldwise.stages.stamps", "foldwise.tuning.executors.cluster"}
 _EVERY_MODULE = "/*"
-_parsed: dict[str, list[str]] = {}  # each file's imports, by its module and its hash
-_parsed_now: dict[str, list[str]] = {}
+_parsed: dict[str, list[str]] = {}  # by module: its file's hash, and then its imports
 
 
 @contextmanager
 def remembering(file: Path) -> Iterator[None]:
-    """Keep the imports that were found for the next run, as parsing is most of a run with nothing to do."""
-    known = {}
-    with suppress(OSError, ValueError):
-        known = read_json(file)
-    _parsed.update(known)
-    yield
-    if _parsed_now.keys() - known.keys():
-        with suppress(OSError):
-            write_json(file, _parsed_now)
+    """Keep each file's imports for the next run, as parsing would be most of a run with nothing to do."""
+    with kept_json(file, hash_files(Path(__file__))) as kept:
+        _parsed.update(kept)
+        yield
+        kept.update(_parsed)
 
 
 def describe_code(names: list[str], unused: tuple[str, ...] = ()) -> dict[str, str]:
@@ -86,15 +80,16 @@ def _read(module: str) -> tuple[bytes, list[str]]:
     content = path.read_bytes()
     templates = sorted((path.parent / "templates").rglob("*.*")) if b"templates" in content else []
     digest = hashlib.sha256(b"".join([content, *map(Path.read_bytes, templates)])).digest()
-    key = f"{__version__} {module} {digest.hex()}"
-    if key not in _parsed:
+    if _parsed.get(module, [])[:1] != [digest.hex()]:
         try:
             statements = ast.parse(content).body
         except SyntaxError, ValueError:  # compiled, or a mistake that importing it will report
             statements = []
-        _parsed[key] = list(_imports(statements, module if folders else module.rpartition(".")[0]))
-    _parsed_now[key] = _parsed[key]
-    return digest, [name for imported in _parsed[key] for name in _expanded(imported)]
+        _parsed[module] = [
+            digest.hex(),
+            *_imports(statements, module if folders else module.rpartition(".")[0]),
+        ]
+    return digest, [name for imported in _parsed[module][1:] for name in _expanded(imported)]
 
 
 def _expanded(imported: str) -> list[str]:

@@ -9,8 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from foldwise.core import archive
-from foldwise.core.files import hash_files
+from foldwise.core.files import hash_files, read_json
 from foldwise.core.own_code import named_code
 from foldwise.core.params import Params
 from foldwise.inference.spec import ModelSpec
@@ -38,8 +37,8 @@ def make_stamps() -> dict[str, dict[str, Any]]:
     own = [name for name in named_code(params) if name not in estimators]
     stamps = {stage: _stamp(stage, params, *own * (stage != "ingest")) for stage in _STAMPED}
     stamps["ingest"]["files"] = {key: hash_files(Path(path)) for key, path in params.input_files().items()}
-    has_champion = (paths.champion() / archive.MANIFEST).is_file()
-    stamps["split"]["champion"] = archive.saved_digest(paths.champion()) if has_champion else None
+    champion = paths.champion() / "manifest.json"  # read as JSON, since `archive` would import NumPy
+    stamps["split"]["champion"] = read_json(champion)["digest"] if champion.is_file() else None
     stamps["train"]["reused"] = reused and asdict(reused)
     for name, block in params.families.items():
         family = f"foldwise.families.{'estimator' if block.estimator else name}"

@@ -1,8 +1,8 @@
 """The stages of one `dvc repro` share two worker processes, so that each library is imported once.
 
 DVC starts a command for every stage. That command hands its stage, and its own input and output, to a worker
-and waits. One worker runs `check` and `track`, and opens MLflow while the other runs the stages between them.
-A worker ends with DVC, and at once if the command that waits for it is killed.
+and waits. One worker runs the first stage and the last two, and the other runs those between. Each gets
+ready while the other is at work. A worker ends with DVC, and at once if the command that waits is killed.
 """
 
 import hashlib
@@ -22,7 +22,7 @@ import psutil
 
 from foldwise.core.errors import FoldwiseError
 
-_BOOKKEEPING = ("check", "track")
+_BOOKKEEPING = ("check", "report", "track")
 _STREAMS = (0, 1, 2)
 _PER_STAGE = ("DVC_STAGE", "_")  # the variables that differ from stage to stage
 _MOST_BYTES = 700_000_000  # a worker that holds more makes way for a new one
@@ -47,9 +47,9 @@ def delegate(dvc: int, stage: list[str]) -> int | None:
         connection = _ask(dvc, "bookkeeping" if is_bookkeeping else "work", stage)
     except OSError, AttributeError:  # no private folder for the socket, or no such sockets, as on Windows
         return None
-    if not is_bookkeeping:
+    if stage[0] == "check" or not is_bookkeeping:
         with suppress(OSError):
-            _ask(dvc, "bookkeeping", []).close()
+            _ask(dvc, "work" if is_bookkeeping else "bookkeeping", []).close()
     with connection, suppress(ConnectionError):
         try:
             status = connection.recv(1)
@@ -62,13 +62,13 @@ def delegate(dvc: int, stage: list[str]) -> int | None:
 
 
 def _ask(dvc: int, role: str, stage: list[str]) -> socket.socket:
-    """No stage means that `track` will have work, so the worker should prepare for it."""
+    """With no stage, the worker only gets ready for its own."""
     address, connection = _address(dvc, role), socket.socket(socket.AF_UNIX)
     if connection.connect_ex(str(address)):
         address.unlink(missing_ok=True)
         with socket.create_server(str(address), family=socket.AF_UNIX) as listener:
             subprocess.Popen(
-                [sys.executable, "-P", "-m", "foldwise", "worker", str(listener.fileno()), str(dvc)],
+                [sys.executable, "-P", "-m", "foldwise", "worker", role, str(listener.fileno()), str(dvc)],
                 pass_fds=[listener.fileno()],
                 stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
             )  # fmt: skip
@@ -108,7 +108,7 @@ def serve(descriptor: int, dvc: int, run: Callable[[list[str]], int], prepare: C
                 connection.send(bytes([status]))
             elif not is_prepared:
                 is_prepared = True
-                with suppress(Exception):  # `track` will meet the same fault, and report it
+                with suppress(Exception):  # the stage will meet the same fault, and report it
                     prepare()
             connection.close()
     finally:

@@ -42,6 +42,12 @@ def log_model(client: MlflowClient, run: Run, results: RunResults) -> LoggedMode
     return model
 
 
+def rehearse() -> None:
+    """The first model that MLflow saves in a process takes it a second, to index the installed packages."""
+    with tempfile.TemporaryDirectory() as folder, overriding(_OWN_REQUIREMENTS):
+        mlflow.pyfunc.save_model(Path(folder, "model"), loader_module=_LOADER, pip_requirements=["numpy"])
+
+
 def _upload(client: MlflowClient, model: LoggedModel, results: RunResults) -> None:
     """The model carries a copy of the code that predicts, so it loads where foldwise is not installed."""
     signature = describe_signature(results.model)  # with no input example, which would be a row

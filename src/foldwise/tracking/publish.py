@@ -4,7 +4,7 @@ import uuid
 from typing import NamedTuple
 
 from foldwise.tracking.location import CURRENT, Location
-from foldwise.tracking.models import log_model
+from foldwise.tracking.models import log_model, rehearse
 from foldwise.tracking.registry import Registry
 from foldwise.tracking.results import RunResults
 from foldwise.tracking.runs import RunLog
@@ -47,6 +47,7 @@ def prepare(location: Location) -> None:
     elif location.database:
         with connect(location):
             pass
+    rehearse()
 
 
 def publish_into(run_id: str, results: RunResults, location: Location) -> str:

@@ -6,7 +6,6 @@ import numpy as np
 
 from foldwise.core.params import Params
 from foldwise.families.base import BoostedFamily
-from foldwise.families.registry import find_family
 from foldwise.features.rows import TrainingSet
 from foldwise.features.views import TREE_VIEWS
 from foldwise.inference.member import Fit, Member
@@ -14,7 +13,7 @@ from foldwise.tuning.budget import Budget
 from foldwise.tuning.cache import FoldCache
 from foldwise.tuning.fitting import FitRequest, run_fold, seed_of
 
-_MOST_EXTRA_ROUNDS = 1.4  # unless the folds held only a sample
+_MOST_EXTRA_ROUNDS = 1.4
 _MOST_CELLS = 660_000_000  # float32 values that fits may hold at one time
 _STEPS = 50  # in which a long fit reports its progress
 
@@ -24,34 +23,38 @@ class LastFit:
     name: str
     request: FitRequest
     rounds: int
-    work: float
-    cells: int  # about the most that it holds in memory
+    work: float = 1.0
+    cells: int = 1  # about the most that it holds in memory
 
 
 def plan_last_fit(member: Member, training: TrainingSet, params: Params) -> LastFit:
-    """More rows take more rounds. After a search on a sample, the members share a budget by their weights."""
-    block = params.families[member.family]
-    family = find_family(member.family, block.estimator)
-    budget, settings = Budget(family, training, params.search.effort), member.settings
-    shape = budget.shape(settings)
-    copies = 1 if settings["features"] in TREE_VIEWS else 3  # before scaling, after it, and the learner's own
-    rows = min(len(training.rows), settings.get("max_rows") or len(training.rows))
-    rounds = round(member.rounds * min((rows / shape.rows) ** 0.5, _MOST_EXTRA_ROUNDS))
-    if training.is_sampled and "max_rows" not in block.space:
-        rows = min(len(training.rows), _MOST_CELLS // (copies * shape.features))
-        allowance, whole = member.weight * budget.for_last_fits, replace(shape, rows=rows)
-        settings = settings | {"max_rows": rows}
-        if isinstance(family, BoostedFamily):
-            wanted = max(round(member.rounds * (rows / shape.rows) ** 0.5), 1)
-            rounds, settings = family.lengthen(settings, whole, member.rounds, wanted, allowance)
-        else:
-            settings = budget.afford(settings, list(block.space), whole, allowance)
-            rows = settings["max_rows"]
-    shape = replace(shape, rows=rows)
-    is_boosted = isinstance(family, BoostedFamily)
-    work = rounds * family.round_work(settings, shape) if is_boosted else family.work(settings, shape)  # type: ignore[attr-defined]
+    """More rows take a few more rounds."""
+    block, settings = params.families[member.family], member.settings
     request = FitRequest(member.family, block.estimator, member.number, settings)
-    return LastFit(member.name, request, rounds, work, copies * rows * shape.features)
+    if training.is_sampled and "max_rows" not in block.space:
+        return _after_a_sample(member, request, training, params)
+    usual = np.mean([len(fold.train) for fold in training.folds])
+    growth = min((len(training.rows) / usual) ** 0.5, _MOST_EXTRA_ROUNDS)
+    return LastFit(member.name, request, round(member.rounds * growth))
+
+
+def _after_a_sample(member: Member, request: FitRequest, training: TrainingSet, params: Params) -> LastFit:
+    """The members share a budget by their weights."""
+    family, settings = request.learner, member.settings
+    budget = Budget(family, training, params.search.effort)
+    searched, allowance = budget.shape(settings), member.weight * budget.for_last_fits
+    copies = 1 if settings["features"] in TREE_VIEWS else 3  # before scaling, after it, and the learner's own
+    whole = replace(searched, rows=min(len(training.rows), _MOST_CELLS // (copies * searched.features)))
+    settings, rounds = settings | {"max_rows": whole.rows}, 0
+    if isinstance(family, BoostedFamily):
+        wanted = max(round(member.rounds * (whole.rows / searched.rows) ** 0.5), 1)
+        rounds, settings = family.lengthen(settings, whole, member.rounds, wanted, allowance)
+        work = rounds * family.round_work(settings, whole)
+    else:
+        settings = budget.afford(settings, list(params.families[member.family].space), whole, allowance)
+        work = family.work(settings, replace(whole, rows=settings["max_rows"]))
+    cells = copies * settings["max_rows"] * whole.features
+    return LastFit(member.name, replace(request, settings=settings), rounds, work, cells)
 
 
 def side_by_side_at_most(fits: list[LastFit]) -> int:

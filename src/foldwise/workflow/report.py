@@ -23,7 +23,8 @@ def report(
     findings: list[Finding],
     params: Params,
     provenance: Provenance,
+    drawn: dict[str, str] | None = None,
 ) -> Report:
-    """`findings` are those of the data checks."""
+    """`findings` are those of the data checks. `drawn` keeps charts from one report to the next."""
     run = Run(evaluation, inspection, findings, params, provenance)
-    return Report(*make_page(run), make_model_card(run))
+    return Report(*make_page(run, {} if drawn is None else drawn), make_model_card(run))

@@ -16,6 +16,7 @@ from foldwise.schema.table import Table
 from foldwise.schema.target import encode_target
 from foldwise.selection.threshold import check_decision_params
 from foldwise.splitting.plan import Plan
+from foldwise.splitting.planning import with_repeats
 from foldwise.splitting.probe.choosing import choose_plan
 from foldwise.workflow.task import make_task
 
@@ -28,7 +29,7 @@ class Split(NamedTuple):
 
 def split(table: Table, params: Params, console: Console, champion: Schema | None = None) -> Split:
     plan, discoveries = choose_plan(table, params.split)
-    table = plan.applied_to(table)
+    plan, table = with_repeats(plan, table, params.split, params.search.effort), plan.applied_to(table)
     frame, schema = table.take(plan.train), table.schema
     y = encode_target(frame, schema)
     task = make_task(schema.task, schema.classes, y, params)

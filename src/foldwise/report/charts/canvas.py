@@ -1,11 +1,13 @@
 """Drawing small charts as SVG text, in one style."""
 
+import hashlib
 import io
+import pickle
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -48,11 +50,24 @@ _LETTER = 5.9  # points
 _NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
 
 
+class Sketch:
+    """Notes what is asked of the axes, so that a chart that has not changed need not be drawn."""
+
+    def __init__(self) -> None:
+        self.calls: list[tuple[str, tuple[Any, ...], dict[str, Any]]] = []
+
+    def __getattr__(self, method: str) -> Callable[..., None]:
+        return lambda *arguments, **options: self.calls.append((method, arguments, options))
+
+
 class Canvas:
     """One figure serves every chart, as making axes and their ticks takes longer than drawing them."""
 
-    def __init__(self) -> None:
+    def __init__(self, drawn: dict[str, str]) -> None:
+        """`drawn` has SVGs by a hash of their sketches. It is left with those of this canvas."""
         self.charts: dict[str, str] = {}
+        self._earlier, self._drawn = drawn.copy(), drawn
+        drawn.clear()
         self._figure = Figure(dpi=72)
         self._axes = self._figure.add_axes((0, 0, 1, 1), autoscale_on=False)
         self._backend = FigureCanvasSVG(self._figure)
@@ -62,19 +77,27 @@ class Canvas:
         self, name: str, x: Scale, y: Scale, size: tuple[int, int] = LARGE, legend_rows: int = 0
     ) -> Iterator[Axes]:
         """Draw on the axes that this yields. The result goes to `charts[name]`."""
+        sketch = Sketch()
+        yield cast(Axes, sketch)
+        key = hashlib.sha256(pickle.dumps([sketch.calls, x, y, size, legend_rows])).hexdigest()
+        svg = self._earlier.get(key) or self._draw(sketch, x, y, size, legend_rows)
+        self.charts[name] = self._drawn[key] = svg
+
+    def _draw(self, sketch: Sketch, x: Scale, y: Scale, size: tuple[int, int], legend_rows: int) -> str:
         self._lay_out(x, y, size, legend_rows)
         axes, text = self._axes, io.StringIO()
-        yield axes
+        for method, arguments, options in sketch.calls:
+            getattr(axes, method)(*arguments, **options)
         if legend_rows:
             lines = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
             labels, columns = [str(line.get_label()) for line in lines], -(-len(lines) // legend_rows)
             axes.legend(lines, labels, loc=(0, 1.02), ncols=columns)
         self._backend.print_svg(text, metadata=_NO_METADATA)
         svg = text.getvalue()
-        # Without these ids, many charts can share a page.
-        self.charts[name] = re.sub(r'<g id="[^"]*">', "<g>", svg[svg.index("<svg") :])
         for artist in filter(None, (*axes.lines, *axes.collections, *axes.patches, axes.get_legend())):
             artist.remove()
+        # Without these ids, many charts can share a page.
+        return re.sub(r'<g id="[^"]*">', "<g>", svg[svg.index("<svg") :])
 
     def _lay_out(self, x: Scale, y: Scale, size: tuple[int, int], legend_rows: int) -> None:
         """By counting letters, which is far quicker than a layout engine."""
@@ -95,10 +118,10 @@ class Canvas:
 
 
 @contextmanager
-def open_canvas() -> Iterator[Canvas]:
+def open_canvas(drawn: dict[str, str]) -> Iterator[Canvas]:
     """The user's own matplotlib settings change nothing."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, in its own fonts
-        yield Canvas()
+        yield Canvas(drawn)

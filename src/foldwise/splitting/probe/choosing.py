@@ -148,7 +148,8 @@ class _Probe:
             folds = split.folds if design.time is None else SplitParams().folds
         else:
             folds = min(split.folds, max(len(pd.unique(design.groups[design.rows])) // 2, 2))
-        fitted = {"folds": folds, "repeats": split.repeats if design.time is None else 1}
+        is_repeatable = design.time is None or split.repeats == "auto"
+        fitted = {"folds": folds, "repeats": split.repeats if is_repeatable else 1}
         changed = tuple(key for key, value in fitted.items() if value != getattr(split, key))
         try:
             plan = make_plan(self.table, split.model_copy(update=fitted), design)
