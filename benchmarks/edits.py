@@ -2,7 +2,7 @@
 
     python benchmarks/edits.py [--baseline CHECKOUT] [--repeats 3]
 
-CHECKOUT is another version's source folder, which is timed in the same way, with the same libraries. It also
+CHECKOUT is another version's folder, after its `make setup`, and is timed in the same way. This also
 times `search.reuse` against a full run, on 20,000 simulated rows.
 """
 
@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from publishing import markdown
 from ruamel.yaml import YAML
-from runs import ENVIRONMENT, Run, command, make_project, repro
+from runs import Run, command, environment_of, make_project, repro
 from scale import simulate
 
 ROOT = Path(__file__).parents[1]
@@ -45,7 +45,7 @@ def without_foldwise(project: Path, environment: dict[str, str]) -> dict[str, st
 
 def measure(checkout: Path, scratch: Path, repeats: int) -> dict[str, float]:
     """The median seconds of each. A run that is not timed compiles the kernels first."""
-    environment = ENVIRONMENT | {"PYTHONPATH": str(checkout.resolve() / "src")}
+    environment = environment_of(checkout)
     projects = [copy_example(checkout, scratch / str(number)) for number in range(repeats + 1)]
 
     def run(project: Path) -> Run:

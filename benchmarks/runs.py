@@ -20,6 +20,11 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
+def environment_of(checkout: Path) -> dict[str, str]:
+    """For the commands of another version, whose folder has its own `.venv`."""
+    return ENVIRONMENT | {"PATH": f"{checkout.resolve() / '.venv/bin'}{os.pathsep}{ENVIRONMENT['PATH']}"}
+
+
 @dataclass(frozen=True)
 class Table:
     """A folder with train.parquet, test.parquet and a table.json that gives the `task` and `target`."""

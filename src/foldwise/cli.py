@@ -104,7 +104,6 @@ def make_parser() -> argparse.ArgumentParser:
     stage.add_argument("arguments", nargs="*", metavar="FAMILY")
 
     worker = commands.add_parser("worker")  # without a help text, it is not listed
-    worker.add_argument("role")
     worker.add_argument("descriptor", type=int)
     worker.add_argument("dvc", type=int)
     return parser

@@ -2,14 +2,17 @@
 
 import traceback
 from importlib import import_module
+from pathlib import Path
 
 from foldwise.commands.stage import run_here
 from foldwise.commands.status import exit_status
 from foldwise.stages.workers import serve
 
+_LARGE_BYTES = 50_000_000
 
-def run(role: str, descriptor: int, dvc: int) -> None:
-    serve(descriptor, dvc, _run_stage, _prepare_work if role == "work" else _prepare_bookkeeping)
+
+def run(descriptor: int, dvc: int) -> None:
+    serve(descriptor, dvc, _run_stage, _prepare)
 
 
 def _run_stage(stage: list[str]) -> int:
@@ -20,10 +23,11 @@ def _run_stage(stage: list[str]) -> int:
         return 1
 
 
-def _prepare_bookkeeping() -> None:
-    import_module("foldwise.stages.report")
-    import_module("foldwise.stages.track").prepare()
+def _prepare() -> None:
+    """Get ready for the last stages, unless the table is so large that memory matters more than the seconds."""
+    from foldwise.project.params_file import read_params
 
-
-def _prepare_work() -> None:
-    import_module("foldwise.stages.train")
+    data = Path(read_params().data.path)
+    if sum(file.stat().st_size for file in [data, *data.rglob("*")]) < _LARGE_BYTES:
+        import_module("foldwise.stages.report")
+        import_module("foldwise.stages.track").prepare()

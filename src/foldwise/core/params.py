@@ -124,7 +124,7 @@ class SplitParams(Section):
         "auto", "Times to cross-validate, with new folds. `auto`: up to 3 on a small table, by the effort."
     )
     search_rows: Annotated[int, Field(ge=100)] | Literal["auto", "all"] = key(
-        "auto", "Training rows that the folds hold. `auto`: all, or 200,000 of more than 400,000."
+        "auto", "Training rows that the folds hold. `auto`: all, or 100,000 of more than 400,000."
     )
     shuffle: bool = key(True, "False cuts the folds and the test rows in the file's order.")
     group: Choice = key(

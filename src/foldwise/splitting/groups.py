@@ -13,6 +13,7 @@ from foldwise.schema.columns import Column, Schema
 from foldwise.schema.selection import Columns
 
 _MOST_COPIES = 20  # a row that occurs more often may be a common case, which new data will hold too
+_GLANCES = (4, 8, 16, 64)  # counts of columns, after which every row may differ already
 _FEWEST_PATTERNS = 30  # with fewer distinct rows, equal counts are a design or an accident
 
 
@@ -36,9 +37,12 @@ def groups_of(column: pd.Series) -> np.ndarray:
 
 def equal_rows(frame: Columns) -> np.ndarray:
     hashes = None
-    for _, column in frame.items():
-        own = pd.util.hash_pandas_object(column, index=False).to_numpy()
+    for count, (_, column) in enumerate(frame.items(), 1):
+        values = pd.Series(pd.factorize(column)[0]) if column.dtype == "str" else column
+        own = pd.util.hash_pandas_object(values, index=False).to_numpy()
         hashes = own if hashes is None else pd.util.hash_array(hashes) + own
+        if count in _GLANCES and np.diff(np.sort(hashes)).all():
+            break
     return np.arange(len(frame)) if hashes is None else numbered(hashes)
 
 

@@ -18,7 +18,7 @@ from foldwise.splitting.strata import Strata
 LEAVE_ONE_OUT_LIMIT = 200
 _SMALL_ROWS = 2500
 _REPEATS = {"quick": 1, "standard": 2, "thorough": 3}
-_SEARCH_ROWS = 200_000
+_SEARCH_ROWS = 100_000
 _ROWS_OF_A_CLASS = 1000  # that a sample should have
 
 
@@ -74,8 +74,8 @@ def _sample_to_search(y: np.ndarray, is_regression: bool, split: SplitParams) ->
     strata = np.zeros(len(y), np.intp) if is_regression else y.astype(np.intp)
     sizes = np.bincount(strata)
     if split.search_rows == "auto":
-        wanted = np.clip(_ROWS_OF_A_CLASS * len(y) / sizes[sizes > 0].min(), _SEARCH_ROWS, 4 * _SEARCH_ROWS)
-        share = wanted / len(y) if len(y) > 2 * wanted else 1
+        wanted = np.clip(_ROWS_OF_A_CLASS * len(y) / sizes[sizes > 0].min(), _SEARCH_ROWS, 8 * _SEARCH_ROWS)
+        share = wanted / len(y) if len(y) > max(4 * _SEARCH_ROWS, 2 * wanted) else 1
     else:
         share = 1 if split.search_rows == "all" else split.search_rows / len(y)
     if share >= 1:

@@ -1,8 +1,8 @@
 """The stages of one `dvc repro` share two worker processes, so that each library is imported once.
 
 DVC starts a command for every stage. That command hands its stage, and its own input and output, to a worker
-and waits. One worker runs the first stage and the last two, and the other runs those between. Each gets
-ready while the other is at work. A worker ends with DVC, and at once if the command that waits is killed.
+and waits. One worker runs `check`, `report` and `track`, and gets ready for those two while the other runs
+the stages between. A worker ends with DVC, and at once if the command that waits for it is killed.
 """
 
 import hashlib
@@ -47,9 +47,9 @@ def delegate(dvc: int, stage: list[str]) -> int | None:
         connection = _ask(dvc, "bookkeeping" if is_bookkeeping else "work", stage)
     except OSError, AttributeError:  # no private folder for the socket, or no such sockets, as on Windows
         return None
-    if stage[0] == "check" or not is_bookkeeping:
+    if not is_bookkeeping:
         with suppress(OSError):
-            _ask(dvc, "work" if is_bookkeeping else "bookkeeping", []).close()
+            _ask(dvc, "bookkeeping", []).close()
     with connection, suppress(ConnectionError):
         try:
             status = connection.recv(1)
@@ -68,7 +68,7 @@ def _ask(dvc: int, role: str, stage: list[str]) -> socket.socket:
         address.unlink(missing_ok=True)
         with socket.create_server(str(address), family=socket.AF_UNIX) as listener:
             subprocess.Popen(
-                [sys.executable, "-P", "-m", "foldwise", "worker", role, str(listener.fileno()), str(dvc)],
+                [sys.executable, "-P", "-m", "foldwise", "worker", str(listener.fileno()), str(dvc)],
                 pass_fds=[listener.fileno()],
                 stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
             )  # fmt: skip

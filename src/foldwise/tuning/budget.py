@@ -16,7 +16,7 @@ _PER_TRIAL = {"quick": 0.4, "standard": 1.25, "thorough": 4.0}
 _MOST_TRIALS = {"quick": 5, "standard": 24, "thorough": 120}  # for a family with the whole budget
 _USUAL_FOLDS = 5  # more folds or repeats cost more, instead of leaving fewer trials
 _MOST_INPUTS = 300  # the richer views keep only the strongest of a wide table
-_SAMPLED_SHARE = 0.45  # a search on a sample leaves the rest to the last fits
+_SAMPLED_SHARE = 0.4  # a search on a sample leaves the rest to the last fits
 _NEIGHBOUR_SHARE = 0.3
 _MOST_NEIGHBOUR_CLASSES = 32
 _NEVER_SAMPLED_CELLS = 1_000_000
@@ -65,7 +65,7 @@ class Budget:
     def for_last_fits(self) -> float:
         """The work of all the members' fits on every row, after a search on a sample."""
         cells = len(self.training.rows) * (min(len(self.training.rows.encoder.inputs), _MOST_INPUTS) + 10)
-        return 40 * (cells / 3.6e7) * _PER_TRIAL[self.effort]
+        return 28 * (cells / 3.6e7) ** 0.7 * _PER_TRIAL[self.effort]
 
     def afford(
         self, settings: Hyperparameters, written: list[str], shape: Shape | None = None, allowance: float = 0

@@ -49,7 +49,7 @@ class FoldCache:
         return self._prepared(key, lambda: self._prepare(*key))
 
     def _prepare(self, view: str, fold: int | None, max_rows: int | None) -> tuple[Recipe, Job]:
-        self._make_room()
+        self._make_room(0 if fold is None and self.training.is_sampled else _MOST_BYTES)
         every = self.training.rows
         if fold is None:
             rows, valid = every, every.matrix.take(np.arange(1))
@@ -77,10 +77,10 @@ class FoldCache:
             inner_folds=partial(inner_folds, rows.groups, rows.times, rows.gap, rows.seed),
         )
 
-    def _make_room(self) -> None:
+    def _make_room(self, most: int) -> None:
         """On a large table, forget the features used longest ago. Making them again gives the same ones."""
         held = 0
         for key, (_, job) in reversed(list(self._prepared.values.items())):
             held += job.train.nbytes + job.valid.nbytes
-            if held > _MOST_BYTES:
+            if held > most:
                 self._prepared.values.pop(key, None)

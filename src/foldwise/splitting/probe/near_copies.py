@@ -12,6 +12,7 @@ from foldwise.splitting.probe.keys import mates
 
 _DIMENSIONS = 16  # a random projection to this many keeps distances well enough
 _ANCHORS, _FEWEST_ANCHORS, _MOST_DISTANCES = 200, 40, 40_000_000
+_CACHED_ROWS = 2048
 _MOST_ROWS = 1_000_000  # in which near copies are looked for
 _MOST_NEIGHBOURS, _GRIDS = 150, 8
 _JUMP = 3.0  # how much farther the next neighbour lies than a row's near copies
@@ -46,18 +47,20 @@ def _centre_and_spread(values: np.ndarray) -> tuple[float, float]:
 
 def _project(frame: Selection, scales: dict[str, tuple[float, float]], seed: int) -> np.ndarray:
     """Points, (rows, dimensions). Each number has a random direction, and each level a random place."""
-    points = np.zeros((_DIMENSIONS, len(frame)))
+    points = np.zeros((len(frame), _DIMENSIONS))
     for name, column in frame.items():
-        rng = generator(seed, "projection", str(name))
-        if name in scales:
-            centre, spread = scales[str(name)]
+        rng, is_number = generator(seed, "projection", name), name in scales
+        if is_number:
+            centre, spread = scales[name]
             values = np.nan_to_num(np.arcsinh((as_times(column) - centre) / spread), nan=-3.0)
-            for line, step in zip(points, rng.normal(size=_DIMENSIONS), strict=True):
-                line += step * values
+            direction = rng.normal(size=_DIMENSIONS)
         else:
             codes, levels = pd.factorize(column, use_na_sentinel=False)
-            points += rng.normal(size=(_DIMENSIONS, len(levels)))[:, codes]
-    return np.ascontiguousarray(points.T)
+            places = rng.normal(size=(_DIMENSIONS, len(levels))).T.copy()
+        for start in range(0, len(points), _CACHED_ROWS):
+            rows = slice(start, start + _CACHED_ROWS)
+            points[rows] += values[rows, None] * direction if is_number else places[codes[rows]]
+    return points
 
 
 def _radius(points: np.ndarray, numbers: int, rng: np.random.Generator) -> float | None:
