@@ -24,7 +24,7 @@ def _run_stage(stage: list[str]) -> int:
 
 
 def _prepare() -> None:
-    """Get ready for the last stages, unless the table is so large that memory matters more than the seconds."""
+    """Get ready for the last stages, unless the table is so large that memory matters more."""
     from foldwise.project.params_file import read_params
 
     data = Path(read_params().data.path)

@@ -46,7 +46,7 @@ class Progress:
         if self._bar is not None:
             self._bar.set_postfix_str(note, refresh=False)
             self._bar.update(share - self._bar.n)
-        elif share and now - self._printed >= _SECONDS_BETWEEN_LINES:
+        elif 0.03 < share < 1 and now - self._printed >= _SECONDS_BETWEEN_LINES:
             left = (now - self._started) * (1 - share) / share
             self._console.say(f"{self._title}: {share:.0%}, {note}, about {left:.0f} s left")
             self._printed = now

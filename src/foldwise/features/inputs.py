@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _FLOAT32_INTEGERS = 2**24
 _MANY_LABELS, _LONGEST_LABEL = 100, 120
+_ROWS_TO_LEARN_A_LABEL = 300
 DATE_PARTS = ("month", "day", "day_of_week", "day_of_year", "hour")
 
 
@@ -98,7 +99,8 @@ def _has_many_spellings(cells: Series) -> bool:
     """Whether there are many labels, or rare ones on many rows, and they are words rather than codes."""
     counts = cells.value_counts()
     rare_rows = counts[counts < FEWEST_ROWS].sum()
-    are_many = len(counts) >= _MANY_LABELS or rare_rows >= max(len(cells) / 30, 4 * FEWEST_ROWS)
+    are_thin = len(counts) >= max(_MANY_LABELS, len(cells) / _ROWS_TO_LEARN_A_LABEL)
+    are_many = are_thin or rare_rows >= max(len(cells) / 30, 4 * FEWEST_ROWS)
     labels = counts.index.sort_values()[:: len(counts) // 1000 + 1]
     return bool(are_many and np.mean([sum(map(str.isalpha, label)) for label in labels]) >= 3)
 

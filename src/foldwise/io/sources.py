@@ -34,6 +34,7 @@ from foldwise.io.formats.textfile import Body, survey
 from foldwise.io.header import UNNAMED, EmptyFile, Request
 
 _BATCH_CELLS = 2_000_000
+_LARGE_BYTES = 100_000_000
 _DAMAGE = (
     pa.ArrowException,
     OSError,
@@ -88,9 +89,13 @@ def read_whole(
     whole = concatenate(batches)
     if not len(whole):
         raise no_rows(name)
-    for heading, column in list(whole.columns.items()):
-        if heading.startswith(UNNAMED) and column.null_count == len(whole):
+    batches.clear()
+    for heading in list(whole.columns):
+        # Each column becomes one array here, where its pieces can be freed before the next is copied.
+        if whole[heading].null_count == len(whole) and heading.startswith(UNNAMED):
             del whole.columns[heading]
+        if size > _LARGE_BYTES:
+            pa.default_memory_pool().release_unused()
     return whole
 
 

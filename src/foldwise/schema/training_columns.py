@@ -22,7 +22,7 @@ from foldwise.schema.parsing.numbers import POINT
 from foldwise.schema.parsing.zones import with_clock
 from foldwise.schema.target import describe_target
 
-_THREADS = 4
+_THREADS = 2  # each holds a few copies of its column
 _MOST_NOTES = 20
 
 

@@ -9,6 +9,7 @@ from foldwise.core.cores import count_cores
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import Params
 from foldwise.core.progress import Console
+from foldwise.core.wording import counted
 from foldwise.features.rows import TrainingSet
 from foldwise.inference.fingerprints import fingerprints
 from foldwise.inference.member import Fit, Member
@@ -45,6 +46,9 @@ def _whole_fits(
     members: list[Member], training: TrainingSet, params: Params, console: Console, store: TrialStore | None
 ) -> list[Fit]:
     planned = [plan_last_fit(member, training, params) for member in members]
+    for fit in planned:
+        if (rows := fit.request.settings.get("max_rows") or np.inf) < len(training.rows):
+            console.say(f"{fit.name} is fitted on {rows:,} of the {len(training.rows):,} training rows.")
     cores = count_cores(params.compute.cores)
     workers = min(cores, side_by_side_at_most(planned))
     cache = FoldCache(training, params.features, threads=cores // workers)
@@ -60,7 +64,7 @@ def _whole_fits(
 
         while wait(futures.values(), timeout=1).not_done:
             share = np.average([share_done(fit) for fit in planned], weights=[fit.work for fit in planned])
-            progress.update(float(share), f"{len(training.rows):,} rows")
+            progress.update(float(share), counted(len(members), "member"))
     finally:
         progress.close()
         executor.close()

@@ -2,6 +2,8 @@
 
 from functools import cache
 
+import pyarrow as pa
+
 from foldwise.core import archive
 from foldwise.core.progress import Console
 from foldwise.features.rows import TrainingSet
@@ -23,6 +25,7 @@ def run() -> None:
     searches = load_searches(params)
     model, validation = train(load_table(), plan, training, searches, cache(load_fits), params, reused)
     del plan
+    pa.default_memory_pool().release_unused()  # the table's, which the last fit needs
     store = open_trial_store(["train", *(f"tune-{family}" for family in params.families)], params)
     model = fit_last(model, validation, training, params, Console(), store)
     archive.save(model, paths.CANDIDATE)

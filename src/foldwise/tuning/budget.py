@@ -65,7 +65,7 @@ class Budget:
     def for_last_fits(self) -> float:
         """The work of all the members' fits on every row, after a search on a sample."""
         cells = len(self.training.rows) * (min(len(self.training.rows.encoder.inputs), _MOST_INPUTS) + 10)
-        return 28 * (cells / 3.6e7) ** 0.7 * _PER_TRIAL[self.effort]
+        return 28 * (cells / 3.6e7) ** 0.85 * _PER_TRIAL[self.effort]
 
     def afford(
         self, settings: Hyperparameters, written: list[str], shape: Shape | None = None, allowance: float = 0

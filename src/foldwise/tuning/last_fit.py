@@ -15,6 +15,7 @@ from foldwise.tuning.fitting import FitRequest, run_fold, seed_of
 
 _MOST_EXTRA_ROUNDS = 1.4
 _MOST_CELLS = 660_000_000  # float32 values that fits may hold at one time
+_SCALED_COPIES = 5  # features before and after scaling, with flags for blanks, and the learner's own copy
 _STEPS = 50  # in which a long fit reports its progress
 
 
@@ -43,7 +44,7 @@ def _after_a_sample(member: Member, request: FitRequest, training: TrainingSet, 
     family, settings = request.learner, member.settings
     budget = Budget(family, training, params.search.effort)
     searched, allowance = budget.shape(settings), member.weight * budget.for_last_fits
-    copies = 1 if settings["features"] in TREE_VIEWS else 3  # before scaling, after it, and the learner's own
+    copies = 1 if settings["features"] in TREE_VIEWS else _SCALED_COPIES
     whole = replace(searched, rows=min(len(training.rows), _MOST_CELLS // (copies * searched.features)))
     settings, rounds = settings | {"max_rows": whole.rows}, 0
     if isinstance(family, BoostedFamily):

@@ -18,6 +18,7 @@ from foldwise.io.limits import MAX_ROW_BYTES, check_size
 type Batch = tuple[list[pa.Array], np.ndarray]  # columns, and their row numbers
 
 _PYTHON_BATCH_CELLS = 200_000
+_CELLS_PER_JOINED_BLOCK = 15_000_000
 
 
 def read_delimited(file: TextFile, request: Request) -> Iterator[Cells]:
@@ -26,8 +27,10 @@ def read_delimited(file: TextFile, request: Request) -> Iterator[Cells]:
         check_size(file, 0, file.lines * dialect.fields)
     yield _name_columns(dialect, [pa.nulls(0, TEXT)] * dialect.fields, np.arange(0))
     is_plain = dialect.delimiter != SPACES and dialect.delimiter.isascii() and not dialect.escapes_quotes
+    # Small pieces share their pages of memory, so a long table that is held whole is read in large ones.
+    joined = 1 if request.is_new_rows else 1 + file.lines * dialect.fields // _CELLS_PER_JOINED_BLOCK
     if dialect.fields:
-        for columns, rows in _parse_with_arrow(dialect) if is_plain else _parse_with_python(dialect):
+        for columns, rows in _parse_with_arrow(dialect, joined) if is_plain else _parse_with_python(dialect):
             yield _name_columns(dialect, columns, rows)
 
 
@@ -37,10 +40,10 @@ def _parse_with_python(dialect: Dialect) -> Iterator[Batch]:
         yield [pa.array(column, TEXT) for column in zip(*rows, strict=True)], np.array(lines)
 
 
-def _parse_with_arrow(dialect: Dialect) -> Iterator[Batch]:
+def _parse_with_arrow(dialect: Dialect, joined: int) -> Iterator[Batch]:
     are_quotes_checked = False
     try:
-        for columns, rows in _arrow_batches(dialect):
+        for columns, rows in _arrow_batches(dialect, joined):
             # Arrow lets a quote that is never closed swallow the rows below it.
             if not are_quotes_checked and any(map(_has_line_break, columns)):
                 dialect.check_rows(strict=True)
@@ -51,7 +54,7 @@ def _parse_with_arrow(dialect: Dialect) -> Iterator[Batch]:
         raise
 
 
-def _arrow_batches(dialect: Dialect) -> Iterator[Batch]:
+def _arrow_batches(dialect: Dialect, joined: int) -> Iterator[Batch]:
     skipped: list[int] = []
 
     def skip_if_empty(row: Any) -> str:
@@ -80,7 +83,8 @@ def _arrow_batches(dialect: Dialect) -> Iterator[Batch]:
         dialect.file.open_bytes() as stream,
         arrow_csv.open_csv(stream, reading, parsing, converting) as reader,
     ):
-        for batch in filter(len, reader):
+        for blocks in batched(filter(len, reader), joined, strict=False):
+            batch = pa.concat_batches(blocks) if len(blocks) > 1 else blocks[0]
             rows = np.arange(last + 1, last + 1 + len(batch) + len(skipped))
             rows = rows[~np.isin(rows, skipped)][: len(batch)]
             last = rows[-1]
