@@ -10,7 +10,9 @@ def run(name: str, arguments: list[str]) -> int | None:
     if dvc and name == "check":
         import_module("foldwise.stages.lock_guard").guard_lock(dvc.pid)
     status = delegate(dvc.pid, [name, *arguments]) if dvc else None
-    return run_here(name, *arguments) if status is None else status
+    if status is None:
+        run_here(name, *arguments)
+    return status
 
 
 def run_here(name: str, *arguments: str) -> None:

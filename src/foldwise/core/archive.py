@@ -49,10 +49,7 @@ def load[T](folder: Path, kind: type[T], is_mapped: bool = False) -> T:
     """Mapped arrays stay on disk until they are read, and processes share them."""
     with _opened(folder) as manifest:
         try:
-            with (folder / Path(manifest["arrays"]).name).open("rb") as file:
-                blob = np.memmap(file, mode="c") if is_mapped else np.fromfile(file, dtype=np.uint8)
-                file.seek(0)
-                checksum = hashlib.file_digest(file, "sha256") if is_mapped else hashlib.sha256(blob.data)
+            blob, checksum = _read_arrays(folder / Path(manifest["arrays"]).name, is_mapped)
         except FileNotFoundError:
             if saved_digest(folder) == manifest["digest"]:
                 raise
@@ -87,6 +84,15 @@ def digest(content: Any) -> str:
 def saved_digest(folder: Path) -> str:
     """The `digest` of a saved folder's content, read from its manifest."""
     return read_json(folder / MANIFEST)["digest"]
+
+
+def _read_arrays(path: Path, is_mapped: bool) -> tuple[np.ndarray, Any]:
+    if not is_mapped:
+        blob = np.fromfile(path, dtype=np.uint8)
+        return blob, hashlib.sha256(blob.data)
+    with path.open("rb") as file:
+        checksum = hashlib.file_digest(file, "sha256")  # not through the map, which would fill memory
+        return np.memmap(file, mode="c"), checksum
 
 
 def _digest(tree: Any, arrays: str) -> str:

@@ -37,15 +37,13 @@ class Progress:
                 monitor_interval = 0  # or it would leave a thread behind
 
             layout = "{desc} {percentage:3.0f}% |{bar}| {remaining} left{postfix}"
-            self._bar = Bar(
-                total=1, desc=title, bar_format=layout, leave=False, smoothing=0, miniters=0, delay=0.5
-            )
+            self._bar = Bar(total=1, desc=title, bar_format=layout, leave=False, smoothing=0)
 
     def update(self, share: float, note: str) -> None:
         now = time.monotonic()
         if self._bar is not None:
-            self._bar.set_postfix_str(note, refresh=False)
-            self._bar.update(share - self._bar.n)
+            self._bar.n = share
+            self._bar.set_postfix_str(note)
         elif 0.03 < share < 1 and now - self._printed >= _SECONDS_BETWEEN_LINES:
             left = (now - self._started) * (1 - share) / share
             self._console.say(f"{self._title}: {share:.0%}, {note}, about {left:.0f} s left")

@@ -1,7 +1,5 @@
 """The project's store of finished fits."""
 
-from collections.abc import Iterable
-
 from foldwise.core import archive
 from foldwise.core.files import read_json
 from foldwise.core.params import Params
@@ -9,8 +7,8 @@ from foldwise.project import paths
 from foldwise.tuning.executors.store import TrialStore
 
 
-def open_trial_store(stages: Iterable[str], params: Params) -> TrialStore:
-    """It offers only fits that were made from these rows and features, by these stages' present code."""
-    code = [read_json(paths.stamp(stage))["code"] for stage in stages]
+def open_trial_store(stage: str, params: Params) -> TrialStore:
+    """It offers only fits that were made from these rows and features, by this stage's present code."""
+    code = read_json(paths.stamp(stage))["code"]
     context = [archive.saved_digest(paths.TRAINING_SET), code, params.features.model_dump()]
     return TrialStore(paths.trial_store(), context)

@@ -51,6 +51,7 @@ def make_stamps() -> dict[str, dict[str, Any]]:
         )
         members = reused and [member.settings for member in reused.members if member.family == name]
         stamps[f"tune-{name}"] = stamp | {"family": block.model_dump(), "reused": members}
+        stamps["train"]["code"][f"tune-{name}"] = stamp["code"]  # it fits the members once more
     return stamps
 
 

@@ -26,8 +26,7 @@ def run() -> None:
     model, validation = train(load_table(), plan, training, searches, cache(load_fits), params, reused)
     del plan
     pa.default_memory_pool().release_unused()  # the table's, which the last fit needs
-    store = open_trial_store(["train", *(f"tune-{family}" for family in params.families)], params)
-    model = fit_last(model, validation, training, params, Console(), store)
+    model = fit_last(model, validation, training, params, Console(), open_trial_store("train", params))
     archive.save(model, paths.CANDIDATE)
     archive.save(validation, paths.VALIDATION)
     members = sorted(model.members, key=lambda member: -member.weight)

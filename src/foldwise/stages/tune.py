@@ -14,6 +14,6 @@ from foldwise.workflow.tune import tune
 def run(family: str) -> None:
     params, reused = stage_params()
     training = archive.load(paths.TRAINING_SET, TrainingSet, is_mapped=True)
-    store, stopwatch = open_trial_store([f"tune-{family}"], params), Stopwatch()
+    store, stopwatch = open_trial_store(f"tune-{family}", params), Stopwatch()
     save_search(*tune(family, params, training, Console(), reused, store, stopwatch))
     timings.record(f"tune-{family}", "trials", stopwatch.seconds)
