@@ -110,7 +110,7 @@ def test_a_transformer_is_fitted_in_each_fold_saved_and_trusted(tmp_path):
     custom = {"board": {"transformer": Square, "columns": ["east", "north"]}}
     result = foldwise.fit(frame, "y", features={"custom": custom}, **LINE)
     assert result.metrics["test"]["accuracy"] > 0.98 and result.importance.importance.min() > 0.1
-    assert sorted(Square.sizes) == [320] * 5 + [400]
+    assert sorted(Square.sizes) == [320] * 10 + [400]
     result.save(tmp_path)
     with pytest.raises(foldwise.FoldwiseError, match="Square"):
         foldwise.load(tmp_path)

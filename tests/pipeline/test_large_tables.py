@@ -58,7 +58,7 @@ def test_the_folds_of_a_sample_keep_groups_and_time_order(keys):
         assert (learnt.day.max() < scored.day.min()) == ("time" in keys)
 
 
-@pytest.mark.parametrize(("positives", "sample"), [(5000, 500), (100, 1000), (20, 2000)])
+@pytest.mark.parametrize(("positives", "sample"), [(5000, 500), (100, 1000), (20, 4000)])
 def test_a_rare_class_enlarges_the_sample_and_keeps_its_share(monkeypatch, positives, sample):
     monkeypatch.setattr(planning, "_SEARCH_ROWS", 500)
     monkeypatch.setattr(planning, "_ROWS_OF_A_CLASS", 10)

@@ -59,3 +59,14 @@ def test_rows_without_weight_have_no_say():
     predictions = [np.where(is_heard[:, None], *pair) for pair in ((bad, good), (good, bad))]
     assert select(task, y, None, predictions)[0] > 0.8
     assert select(task, y, is_heard.astype(float), predictions)[1] > 0.9
+
+
+def test_on_few_rows_equal_trials_share_the_weight_that_luck_would_give_to_some():
+    """The trials are equally good, so an even blend is the best, and its loss is known from the weights."""
+    task, families, plain, even = Task("regression", metric="rmse"), ["booster"] * 10, [], []
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        y, predictions = rng.normal(size=100), list(0.15 * rng.normal(size=(10, 100, 1)))
+        plain.append(np.square(select(task, y, None, predictions)).sum())
+        even.append(np.square(select(task, y, None, predictions, families)).sum())
+    assert np.mean(even) < 0.7 * np.mean(plain)

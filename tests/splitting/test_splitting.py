@@ -9,7 +9,7 @@ from foldwise.core.params import SplitParams
 from foldwise.schema.columns import Column, Schema
 from foldwise.schema.table import Table
 from foldwise.splitting.folds import inner_folds
-from foldwise.splitting.planning import make_plan
+from foldwise.splitting.planning import make_plan, with_repeats
 
 ROLES = {"y": "target", "g": "group", "t": "time"}
 
@@ -218,3 +218,15 @@ def test_inner_folds_keep_time_order():
 
 def test_inner_folds_of_one_group_or_one_time_are_none():
     assert inner_folds(np.zeros(9, int), None, 0, 0) == inner_folds(np.arange(9), np.zeros(9), 0, 0) == []
+
+
+@pytest.mark.parametrize(
+    ("keys", "effort", "folds"),
+    [({}, "quick", 5), ({}, "thorough", 15), ({"repeats": 1}, "thorough", 5), ({"time": "b"}, "thorough", 5)],
+)
+def test_the_effort_repeats_the_random_folds_of_a_small_table(keys, effort, folds):
+    frame, split = rows(), SplitParams(**keys)
+    columns = tuple(Column(name, "number", ROLES.get(name, "feature")) for name in frame)
+    table = Table(frame, Schema(columns, "binary", (0, 1)))
+    plan = with_repeats(make_plan(table, split), table, split, effort)
+    assert len({fold.valid.tobytes() for fold in plan.folds}) == folds

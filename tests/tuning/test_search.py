@@ -52,10 +52,10 @@ def test_the_seed_decides_the_draws(tmp_path):
 
 
 def test_a_clear_loser_is_raced_out_and_never_a_member(tmp_path, spy):
-    project = linear(tmp_path, 9, alpha=[1.0, 2.0, 1e6]).train()
+    project = linear(tmp_path, 9, alpha=[1.0, 2.0, 1e6]).run("tune")
     assert statuses(project) == {1.0: "complete", 2.0: "complete", 1e6: "raced_out"}
     assert spy.alphas.count(1e6) < spy.alphas.count(1.0) == 5
-    assert all(member.settings["alpha"] < 1e6 for member in project.model.members)
+    assert all(member.settings["alpha"] < 1e6 for member in project.train("train").model.members)
 
 
 @pytest.mark.parametrize("family", ["booster", "lightgbm", "xgboost"])

@@ -1,5 +1,6 @@
 """The process that `stages/workers.py` starts. It is no command for users."""
 
+import sys
 import traceback
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +13,7 @@ _LARGE_BYTES = 50_000_000
 
 
 def run(descriptor: int, dvc: int) -> None:
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     serve(descriptor, dvc, _run_stage, _prepare)
 
 

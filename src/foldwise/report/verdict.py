@@ -79,7 +79,7 @@ def split_in_words(found: Evaluation) -> str:
     sentences = [
         f"Of {counted(data.rows, 'row')}, {data.training_rows:,} are for training, in {data.folds} folds, "
         f"and {data.test_rows:,} for the test.",
-        data.sample_rows and f"The folds hold a sample of {data.sample_rows:,} of the training rows.",
+        f"The folds hold a sample of {data.sample_rows:,} of the training rows." if data.sample_rows else "",
         data.time and f"They are split in the order of “{data.time}”, so scores are of later rows.",
         data.group and f"Each value of “{data.group}” stays on one side, so scores are of new ones.",
     ]

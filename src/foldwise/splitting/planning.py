@@ -75,7 +75,7 @@ def _sample_to_search(y: np.ndarray, is_regression: bool, split: SplitParams) ->
     sizes = np.bincount(strata)
     if split.search_rows == "auto":
         wanted = np.clip(_ROWS_OF_A_CLASS * len(y) / sizes[sizes > 0].min(), _SEARCH_ROWS, 8 * _SEARCH_ROWS)
-        share = wanted / len(y) if len(y) > max(4 * _SEARCH_ROWS, 2 * wanted) else 1
+        share = float(wanted) / len(y) if len(y) > max(4 * _SEARCH_ROWS, 2 * wanted) else 1
     else:
         share = 1 if split.search_rows == "all" else split.search_rows / len(y)
     if share >= 1:

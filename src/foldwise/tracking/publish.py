@@ -3,6 +3,8 @@
 import uuid
 from typing import NamedTuple
 
+from mlflow import MlflowClient
+
 from foldwise.tracking.location import CURRENT, Location
 from foldwise.tracking.models import log_model, rehearse
 from foldwise.tracking.registry import Registry
@@ -45,8 +47,7 @@ def prepare(location: Location) -> None:
     if not location.may_exist:
         empty_store(location.root)
     elif location.database:
-        with connect(location):
-            pass
+        MlflowClient(location.uri, location.uri)
     rehearse()
 
 

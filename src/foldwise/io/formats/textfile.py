@@ -78,16 +78,14 @@ def survey(source: Path | Body, request: Request) -> TextFile:
         while block := stream.read(_BLOCK) + stream.readline(MAX_ROW_BYTES):
             if not size:
                 _refuse_binary(source, block)
-            size, lines = (
-                size + len(block),
-                lines + np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")),
-            )
+            size += len(block)
+            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             if not request.is_new_rows:
                 check_size(source, size)
             has_backslashed_quote |= b"\\" in block and (b'\\"' in block or b'\\\0"' in block)
             if len(telling) < _TELLING_BLOCKS and (not block.isascii() or _is_utf16(block)):
                 telling.append(block)
-    return TextFile(source, _encoding(b"".join(telling), request), has_backslashed_quote, int(lines))
+    return TextFile(source, _encoding(b"".join(telling), request), has_backslashed_quote, lines)
 
 
 def _open_bytes(source: Path | Body) -> Any:
