@@ -157,8 +157,12 @@ class Library:
 
     def test_error(self, chosen: list[str], budget: float) -> float:
         """Of the ensemble of as many of the chosen as a share of the standard budget affords."""
-        spent = np.cumsum([self.fits[about]["share"] for about in chosen])
-        fits = [self.fits[about] for about in chosen[: max(np.searchsorted(spent, budget), len(DRAWS))]]
+        fits = []
+        for name in DRAWS:
+            family = find_family(name, None)
+            own = [self.fits[about] for about in chosen if json.loads(about)[0] == name]
+            affordable = 1 + np.searchsorted(np.cumsum([fit["share"] for fit in own]), budget * family.share)
+            fits += own[: max(affordable, family.least_trials // (2 if budget < 1 else 1))]
         width, y = fits[0]["valid"].shape[1], self.truth["test"]
         kind = {1: "regression", 2: "binary"}.get(width, "multiclass")
         task = metrics.Task(
@@ -206,7 +210,7 @@ def leave_out(libraries: list[Library], published: pd.DataFrame) -> pd.DataFrame
         for seed in range(5):
             draws = np.random.default_rng(seed).permutation(of_origin(libraries, "draw")).tolist()
             orders[f"random draws {seed}"] = of_origin(libraries, "default") + draws
-        for (how, order), budget in product(orders.items(), (0.3, 0.8)):
+        for (how, order), budget in product(orders.items(), (0.25, 1)):
             errors.setdefault((how, budget), {})[held.name] = held.test_error(order, budget)
     field = published.pivot(index="table", columns="method", values="error").dropna(axis=1)
     ratings = {

@@ -90,10 +90,28 @@ def test_a_reused_model_can_lose_a_column(tmp_path, january):
     assert pd.Series(model.predict(frame)).corr(frame.y) > 0.8
 
 
-def test_on_a_small_table_the_refit_counts_as_much_as_the_fold_models(tmp_path):
+def test_on_a_small_table_the_refit_joins_the_fold_models(tmp_path):
     project = Project.bare(tmp_path, make_frame("regression")).train()
     joined, new = project.model, make_frame("regression", seed=1)
     folds = replace(joined, members=[replace(member, whole=None) for member in joined.members]).predict(new)
     refitted = project.set({"model.refit": True}).train(start="train").model.predict(new)
     assert not np.allclose(folds, refitted)
-    np.testing.assert_allclose(joined.predict(new), (folds + refitted) / 2)
+    share = joined.members[0].whole_share
+    np.testing.assert_allclose(joined.predict(new), (1 - share) * folds + share * refitted)
+
+
+def test_the_fit_on_all_rows_counts_for_more_where_there_is_less_noise(tmp_path):
+    frame, rng = make_frame("regression"), np.random.default_rng(5)
+    targets = {"clean": 3 * frame.a + frame.b, "noise": rng.normal(size=len(frame))}
+    models = {
+        name: Project.bare(tmp_path / name, frame.assign(y=y)).train().model for name, y in targets.items()
+    }
+    assert models["clean"].members[0].whole_share == 0.75
+    assert models["noise"].members[0].whole_share == pytest.approx(0.2, abs=0.02)
+
+
+@pytest.mark.parametrize(("space", "times"), [({}, 3), ({"learning_rate": 0.1}, 1)])
+def test_the_fit_on_all_rows_is_refined_unless_params_set_its_steps(tmp_path, space, times):
+    families = {"booster": {"trials": 1, "space": space}}
+    (member,) = Project.bare(tmp_path, make_frame(), {"families": families}).train().model.members
+    assert len(member.whole.predictor.trees.sizes) == times * round(member.rounds * 1.25**0.5)

@@ -38,7 +38,8 @@ def test_no_shared_file_holds_a_rare_value(task, tmp_path):
     for name, text in shared.items():
         assert not re.search(r"zq\d+x|R0-\d", text), name
         numbers = np.array(
-            [each.replace(",", "") for each in re.findall(r"(?<!\d\.)\b\d{2,3},?\d{3}\b(?:\.\d+)?", text)], float
+            [each.replace(",", "") for each in re.findall(r"(?<!\d\.)\b\d{2,3},?\d{3}\b(?:\.\d+)?", text)],
+            float,
         )
         numbers = numbers[numbers % 100 != 0]
         # A mean can fall beside a row's value by chance, but a rounded copy is whole and a plain one exact.

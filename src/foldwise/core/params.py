@@ -240,9 +240,8 @@ class ModelParams(Section):
     threshold: Literal["auto"] | Annotated[float, Field(gt=0, lt=1)] | Top = key(
         "auto",
         "The probability from which a row is positive. `auto`: 0.5, or tuned for a metric or costs.",
-        "split",
     )
-    costs: Costs | None = key(None, "The costs of the two errors, which set the threshold.", "split")
+    costs: Costs | None = key(None, "The costs of the two errors, which set the threshold.")
     interval: float = key(0.9, "The coverage of `lower` and `upper` in regression.", gt=0, lt=1)
     quantiles: Shares = key([], "Quantiles to predict in regression, as `quantile_0.1` and so on.", "split")
     clip: Bounds = key((None, None), "Bounds on predictions, such as `[0, null]`.", "split")

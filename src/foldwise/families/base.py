@@ -136,6 +136,14 @@ class BoostedFamily(Family):
         least_rate = round(min(20 / rounds, 0.2), 3)
         return changes | {"rounds": rounds, "learning_rate": max(settings["learning_rate"], least_rate)}
 
+    def refine(
+        self, settings: Hyperparameters, rounds: int, was_cut_short: bool
+    ) -> tuple[int, Hyperparameters]:
+        """The rounds and settings for a few times a trial's work: more steps, or else smaller ones."""
+        return 3 * rounds, settings | {
+            "learning_rate": settings["learning_rate"] / (1 if was_cut_short else 3)
+        }
+
     def lengthen(
         self, settings: Hyperparameters, shape: Shape, found: int, wanted: int, allowance: float
     ) -> tuple[int, Hyperparameters]:

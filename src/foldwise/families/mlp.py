@@ -66,6 +66,13 @@ class MLP(BoostedFamily):
         affordable = _OVERDRAFT * allowance / self.round_work(settings | changes, shape)
         return changes | {"rounds": int(min(max(affordable, _FEWEST_ROUNDS), settings["rounds"]))}
 
+    def refine(
+        self, settings: Hyperparameters, rounds: int, was_cut_short: bool
+    ) -> tuple[int, Hyperparameters]:
+        """One network is noisy, so it averages more of them."""
+        longer = 2 if was_cut_short else 1
+        return longer * rounds, settings | {"members": settings["members"] * 4 // longer}
+
     def lengthen(
         self, settings: Hyperparameters, shape: Shape, found: int, wanted: int, allowance: float
     ) -> tuple[int, Hyperparameters]:

@@ -30,11 +30,14 @@ class Member:
     weight: float
     correction: Correction
     fits: list[Fit]  # one for each fold in turn, or a single refit
-    whole: Fit | None = None  # on all the training rows; it counts as much as the folds' together
+    whole: Fit | None = None  # on all the training rows
+    whole_share: float = 0.5  # of the member's weight; the folds' fits share the rest
 
     def shares(self) -> list[tuple[Fit, float]]:
-        groups = [self.fits] if self.whole is None else [self.fits, [self.whole]]
-        return [(fit, 1 / len(group) / len(groups)) for group in groups for fit in group]
+        if self.whole is None:
+            return [(fit, 1 / len(self.fits)) for fit in self.fits]
+        each = (1 - self.whole_share) / len(self.fits)
+        return [*((fit, each) for fit in self.fits), (self.whole, self.whole_share)]
 
     @property
     def name(self) -> str:

@@ -14,12 +14,15 @@ from foldwise.features.rows import TrainingSet
 from foldwise.inference.fingerprints import fingerprints
 from foldwise.inference.member import Fit, Member
 from foldwise.inference.model import Model
+from foldwise.selection.selector import Validation
 from foldwise.tuning.cache import FoldCache
 from foldwise.tuning.executors.store import TrialStore
 from foldwise.tuning.executors.threads import Executor, Failure, Threads
-from foldwise.tuning.last_fit import LastFit, plan_last_fit, run_last_fit, side_by_side_at_most
+from foldwise.tuning.last_fit import LastFit, plan_last_fit, run_last_fit, side_by_side_at_most, was_cut_short
 
-_MOST_JOINED_ROWS = 20_000  # on more, the fifth that a fold's fit lacks makes no measurable difference
+_SMALL_ROWS = 20_000  # on more, the fifth that a fold's fit lacks makes no measurable difference
+_LEAST_WEIGHT = 0.1
+_REFINED_KEYS = {"rounds", "early_stopping", "learning_rate", "members"}  # what params.yaml sets must stay
 
 
 def refit(
@@ -33,17 +36,47 @@ def refit(
 
 
 def join_whole_fits(
-    model: Model, training: TrainingSet, params: Params, console: Console, store: TrialStore | None = None
+    model: Model,
+    validation: Validation,
+    training: TrainingSet,
+    params: Params,
+    console: Console,
+    store: TrialStore | None = None,
 ) -> Model:
-    """On a small table, the model with a fit on all the rows beside each member's fold fits."""
-    if len(training.rows) > _MOST_JOINED_ROWS:
+    """The model with a refined fit on all the rows beside the fold fits, for the members that gain by one."""
+
+    def gains(member: Member) -> bool:
+        is_hungry = member.weight >= _LEAST_WEIGHT and was_cut_short(member.settings, member.rounds)
+        return len(training.rows) <= _SMALL_ROWS or is_hungry
+
+    if not (chosen := list(filter(gains, model.members))):
         return model
-    fits = _whole_fits(model.members, training, params, console, store)
-    return replace(model, members=[replace(m, whole=fit) for m, fit in zip(model.members, fits, strict=True)])
+    fits = _whole_fits(chosen, training, params, console, store, may_refine=True)
+    whole = {member.name: fit for member, fit in zip(chosen, fits, strict=True)}
+    # With much noise, the average of the folds' fits is the steadier. With little, every row counts.
+    share = round(0.2 + 0.55 * _explained_share(validation, training), 2)
+    return replace(
+        model, members=[replace(m, whole=whole.get(m.name), whole_share=share) for m in model.members]
+    )
+
+
+def _explained_share(validation: Validation, training: TrainingSet) -> float:
+    """Of the target's variance, out of fold."""
+    rows = training.rows
+    truth, weight = rows.y[validation.rows, None], rows.weights[validation.rows]
+    truth = truth if rows.task.is_regression else truth == np.arange(rows.task.width)
+    guesses = (validation.prediction, np.average(truth, axis=0, weights=weight))
+    error, variance = (weight @ np.square(truth - guess).sum(axis=1) for guess in guesses)
+    return float(1 - error / variance) if error < variance else 0.0
 
 
 def _whole_fits(
-    members: list[Member], training: TrainingSet, params: Params, console: Console, store: TrialStore | None
+    members: list[Member],
+    training: TrainingSet,
+    params: Params,
+    console: Console,
+    store: TrialStore | None,
+    may_refine: bool = False,
 ) -> list[Fit]:
     planned = [plan_last_fit(member, training, params) for member in members]
     for fit in planned:
@@ -57,7 +90,10 @@ def _whole_fits(
     try:
         # The longest go first, and those that share their features follow each other.
         order = sorted(planned, key=lambda fit: (-fit.cells, fit.request.settings["features"], -fit.work))
-        futures = {fit.name: executor.submit(run_last_fit, fit.request, fit.rounds) for fit in order}
+        futures = {}
+        for fit in order:
+            is_refined = may_refine and _REFINED_KEYS.isdisjoint(params.families[fit.request.family].space)
+            futures[fit.name] = executor.submit(run_last_fit, fit.request, fit.rounds, is_refined)
 
         def share_done(fit: LastFit) -> float:
             return futures[fit.name].done() or cache.shares_grown.get(fit.name, 0)

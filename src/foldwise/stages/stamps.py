@@ -39,6 +39,7 @@ def make_stamps() -> dict[str, dict[str, Any]]:
     stamps["ingest"]["files"] = {key: hash_files(Path(path)) for key, path in params.input_files().items()}
     champion = paths.champion() / "manifest.json"  # read as JSON, since `archive` would import NumPy
     stamps["split"]["champion"] = read_json(champion)["digest"] if champion.is_file() else None
+    stamps["split"]["top"] = params.model.top  # all that the task keeps of the threshold
     stamps["train"]["reused"] = reused and asdict(reused)
     for name, block in params.families.items():
         family = f"foldwise.families.{'estimator' if block.estimator else name}"

@@ -8,7 +8,7 @@ from foldwise.core.params import Params
 from foldwise.families.base import BoostedFamily
 from foldwise.features.rows import TrainingSet
 from foldwise.features.views import TREE_VIEWS
-from foldwise.inference.member import Fit, Member
+from foldwise.inference.member import Fit, Hyperparameters, Member
 from foldwise.tuning.budget import Budget
 from foldwise.tuning.cache import FoldCache
 from foldwise.tuning.fitting import FitRequest, run_fold, seed_of
@@ -16,6 +16,7 @@ from foldwise.tuning.fitting import FitRequest, run_fold, seed_of
 _MOST_EXTRA_ROUNDS = 1.4
 _MOST_CELLS = 660_000_000  # float32 values that fits may hold at one time
 _SCALED_COPIES = 5  # features before and after scaling, with flags for blanks, and the learner's own copy
+_NEAR_THE_LIMIT = 0.85
 _STEPS = 50  # in which a long fit reports its progress
 
 
@@ -62,11 +63,18 @@ def side_by_side_at_most(fits: list[LastFit]) -> int:
     return max(_MOST_CELLS // max(fit.cells for fit in fits), 1)
 
 
-def run_last_fit(cache: FoldCache, request: FitRequest, rounds: int) -> Fit:
-    family = request.learner
+def was_cut_short(settings: Hyperparameters, rounds: int) -> bool:
+    """Whether a trial was still improving near the last round that its budget allowed."""
+    return bool(rounds and settings["early_stopping"] and rounds >= _NEAR_THE_LIMIT * settings["rounds"])
+
+
+def run_last_fit(cache: FoldCache, request: FitRequest, rounds: int, is_refined: bool) -> Fit:
+    family, settings = request.learner, request.settings
     if not isinstance(family, BoostedFamily):
         return run_fold(cache, request, None, [0]).fit
-    job, recipe, scale = cache.job(request.settings, None, seed_of(cache, request, None))
+    if is_refined:
+        rounds, settings = family.refine(settings, rounds, was_cut_short(settings, rounds))
+    job, recipe, scale = cache.job(settings, None, seed_of(cache, request, None))
     run, steps = family.start(job), _STEPS if cache.training.is_sampled else 1
     for done, step in enumerate(np.diff(np.arange(steps + 1) * rounds // steps).tolist(), 1):
         if step:

@@ -20,6 +20,7 @@ from foldwise.schema.table import Table
 from foldwise.selection.refitting import join_whole_fits, refit
 from foldwise.selection.selector import Selector, Validation
 from foldwise.selection.sharing import shareable_schema
+from foldwise.selection.threshold import check_decision_params
 from foldwise.selection.uncertainty import fit_uncertainty
 from foldwise.splitting.plan import Plan
 from foldwise.tuning.executors.store import TrialStore
@@ -35,6 +36,7 @@ def train(
     params: Params,
     reused: ModelSpec | None = None,
 ) -> tuple[Model, Validation]:
+    check_decision_params(training.rows.task, params.model)
     schema, frame = plan.applied_to(table).schema, table.take(plan.train)
     trials = _contenders(searches)
     selector = Selector(training, trials, params.model, _reused_weights(trials, reused) if reused else None)
@@ -85,8 +87,9 @@ def fit_last(
     store: TrialStore | None = None,
 ) -> Model:
     """With fits on all the training rows. It needs no table, so a large one can leave memory first."""
-    finish = refit if validation.fold_members else join_whole_fits
-    return finish(model, training, params, console, store)
+    if validation.fold_members:
+        return refit(model, training, params, console, store)
+    return join_whole_fits(model, validation, training, params, console, store)
 
 
 def _contenders(searches: list[Search]) -> list[Trial]:
