@@ -21,9 +21,9 @@ ROOT = Path(__file__).parents[1]
 
 
 def edit(project: Path, section: str, key: str, value: object) -> None:
-    params = YAML(typ="safe").load(project / "params.yaml")
+    params = YAML().load(project / "params.yaml")
     params[section][key] = value
-    YAML(typ="safe").dump(params, project / "params.yaml")
+    YAML().dump(params, project / "params.yaml")
 
 
 def copy_example(checkout: Path, project: Path) -> Path:

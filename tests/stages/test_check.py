@@ -94,7 +94,7 @@ def test_a_new_learner_version_retunes_only_its_family(project, monkeypatch):
     def upgrade():
         monkeypatch.setattr(versions, "_version", lambda name: "99" if name == "lightgbm" else version(name))
 
-    assert restamped(project, upgrade) == {"tune-lightgbm"}
+    assert restamped(project, upgrade) == {"tune-lightgbm", "train"}
 
 
 @pytest.mark.parametrize(

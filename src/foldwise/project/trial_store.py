@@ -9,6 +9,6 @@ from foldwise.tuning.executors.store import TrialStore
 
 def open_trial_store(stage: str, params: Params) -> TrialStore:
     """It offers only fits that were made from these rows and features, by this stage's present code."""
-    code = read_json(paths.stamp(stage))["code"]
+    code = sorted(read_json(paths.stamp(stage))["code"].items())
     context = [archive.saved_digest(paths.TRAINING_SET), code, params.features.model_dump()]
     return TrialStore(paths.trial_store(), context)
