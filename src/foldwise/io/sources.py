@@ -34,7 +34,7 @@ from foldwise.io.formats.textfile import Body, survey
 from foldwise.io.header import UNNAMED, EmptyFile, Request
 
 _BATCH_CELLS = 2_000_000
-_LARGE_BYTES = 100_000_000
+_LARGE_BYTES = 500_000_000  # of text
 _DAMAGE = (
     pa.ArrowException,
     OSError,
@@ -91,10 +91,10 @@ def read_whole(
         raise no_rows(name)
     batches.clear()
     for heading in list(whole.columns):
-        # Each column becomes one array here, where its pieces can be freed before the next is copied.
-        if whole[heading].null_count == len(whole) and heading.startswith(UNNAMED):
+        if heading.startswith(UNNAMED) and whole.columns[heading].null_count == len(whole):
             del whole.columns[heading]
-        if size > _LARGE_BYTES:
+        elif size > _LARGE_BYTES:  # joined one at a time, so that the table is never in memory twice
+            whole.columns[heading] = whole[heading]
             pa.default_memory_pool().release_unused()
     return whole
 

@@ -25,7 +25,7 @@ def refuse_totals_row(cells: Cells) -> None:
             )
 
 
-def _ends_in_totals(columns: list[pa.Array]) -> bool:
+def _ends_in_totals(columns: list[pa.ChunkedArray]) -> bool:
     last = [column[-1].as_py() for column in columns]
     is_labelled = any(
         isinstance(cell, str) and _LABEL.fullmatch(cell) and pc.sum(pc.equal(column, cell)).as_py() == 1
@@ -38,7 +38,7 @@ def _ends_in_totals(columns: list[pa.Array]) -> bool:
     return sums >= (1 if is_labelled or has_new_blank else 3)
 
 
-def _ends_in_sum(column: pa.Array) -> bool:
+def _ends_in_sum(column: pa.ChunkedArray) -> bool:
     if not is_text(column) and not is_numeric(column):
         return False
     for style in STYLES if is_text(column) else STYLES[:1]:
@@ -51,7 +51,8 @@ def _ends_in_sum(column: pa.Array) -> bool:
     return False
 
 
-def _numbers(cells: pa.Array, style: str) -> np.ndarray:
+def _numbers(column: pa.ChunkedArray, style: str) -> np.ndarray:
+    cells = pa.chunked_array(column).combine_chunks()
     return (
         parse_numbers(cells, style) if is_text(cells) else cells.to_numpy(zero_copy_only=False).astype(float)
     )

@@ -18,7 +18,7 @@ from foldwise.io.limits import MAX_ROW_BYTES, check_size
 type Batch = tuple[list[pa.Array], np.ndarray]  # columns, and their row numbers
 
 _PYTHON_BATCH_CELLS = 200_000
-_CELLS_PER_JOINED_BLOCK = 15_000_000
+_LONG_CELLS, _JOINED_BLOCKS = 100_000_000, 21
 
 
 def read_delimited(file: TextFile, request: Request) -> Iterator[Cells]:
@@ -28,7 +28,8 @@ def read_delimited(file: TextFile, request: Request) -> Iterator[Cells]:
     yield _name_columns(dialect, [pa.nulls(0, TEXT)] * dialect.fields, np.arange(0))
     is_plain = dialect.delimiter != SPACES and dialect.delimiter.isascii() and not dialect.escapes_quotes
     # Small pieces share their pages of memory, so a long table that is held whole is read in large ones.
-    joined = 1 if request.is_new_rows else 1 + file.lines * dialect.fields // _CELLS_PER_JOINED_BLOCK
+    is_long = not request.is_new_rows and file.lines * dialect.fields > _LONG_CELLS
+    joined = _JOINED_BLOCKS if is_long else 1
     if dialect.fields:
         for columns, rows in _parse_with_arrow(dialect, joined) if is_plain else _parse_with_python(dialect):
             yield _name_columns(dialect, columns, rows)
