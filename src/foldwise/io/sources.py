@@ -69,9 +69,13 @@ def read_body(content: bytes, request: Request) -> Iterator[Cells]:
 
 
 def read_whole(
-    source: Path | Cells, request: Request, check_header: Callable[[Cells], object], console: Console = SILENT
+    source: Path | Cells,
+    request: Request,
+    check_header: Callable[[Cells], object],
+    console: Console = SILENT,
+    condense: Callable[[Cells], Cells] = lambda cells: cells,
 ) -> Cells:
-    """All rows at once, within the limits for a table in memory."""
+    """All rows at once, within the limits for a table in memory. `condense` may shrink each batch."""
     name = source.file if isinstance(source, Cells) else source
     if isinstance(source, Path):
         _check_stored_size(source)
@@ -83,7 +87,7 @@ def read_whole(
         size += sum(map(expanded_size, cells.columns.values()))
         count += len(cells) * len(cells.columns)
         limits.check_size(name, size, count)
-        batches.append(cells)
+        batches.append(condense(cells))
         progress.update(cells.share_read, Path(cells.file).name)
     progress.close()
     whole = concatenate(batches)

@@ -12,11 +12,12 @@ from foldwise.core.progress import SILENT, Console
 from foldwise.io.cells import EXACT_INTEGERS, Cells, Origin
 from foldwise.io.frames import FRAME, Frame, read_frame
 from foldwise.io.header import Layout, Request
-from foldwise.io.sources import read_cells, read_whole
+from foldwise.io.sources import read_cells
 from foldwise.schema.columns import Schema
 from foldwise.schema.declared import Declared
 from foldwise.schema.derived import add_derived
 from foldwise.schema.reading import read_test_rows
+from foldwise.schema.streaming import read_streaming
 from foldwise.schema.table import Table
 from foldwise.schema.target import with_task
 from foldwise.schema.totals import refuse_totals_row
@@ -30,8 +31,8 @@ def ingest(
     data = declared.data
     source = Path(data.path) if rows is None else read_frame(rows)
     name = data.path if rows is None else FRAME
-    cells = read_whole(
-        source, _request(data), lambda first: declared.check_names(first.columns, name), console
+    cells = read_streaming(
+        source, _request(data), declared, lambda first: declared.check_names(first.columns, name), console
     )
     cells = replace(
         cells, columns=dict(zip(declared.respell(cells.columns), cells.columns.values(), strict=True))

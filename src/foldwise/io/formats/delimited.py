@@ -1,6 +1,7 @@
 """CSV and its relatives, read strictly, with every cell as text."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import batched
 from typing import Any
 
@@ -18,7 +19,7 @@ from foldwise.io.limits import MAX_ROW_BYTES, check_size
 type Batch = tuple[list[pa.Array], np.ndarray]  # columns, and their row numbers
 
 _PYTHON_BATCH_CELLS = 200_000
-_LONG_CELLS, _JOINED_BLOCKS = 100_000_000, 21
+_CACHED_BYTES = 2**19  # Arrow parses a block twice as fast when it fits the processor's cache
 
 
 def read_delimited(file: TextFile, request: Request) -> Iterator[Cells]:
@@ -27,11 +28,8 @@ def read_delimited(file: TextFile, request: Request) -> Iterator[Cells]:
         check_size(file, 0, file.lines * dialect.fields)
     yield _name_columns(dialect, [pa.nulls(0, TEXT)] * dialect.fields, np.arange(0))
     is_plain = dialect.delimiter != SPACES and dialect.delimiter.isascii() and not dialect.escapes_quotes
-    # Small pieces share their pages of memory, so a long table that is held whole is read in large ones.
-    is_long = not request.is_new_rows and file.lines * dialect.fields > _LONG_CELLS
-    joined = _JOINED_BLOCKS if is_long else 1
     if dialect.fields:
-        for columns, rows in _parse_with_arrow(dialect, joined) if is_plain else _parse_with_python(dialect):
+        for columns, rows in _parse_with_arrow(dialect) if is_plain else _parse_with_python(dialect):
             yield _name_columns(dialect, columns, rows)
 
 
@@ -41,10 +39,10 @@ def _parse_with_python(dialect: Dialect) -> Iterator[Batch]:
         yield [pa.array(column, TEXT) for column in zip(*rows, strict=True)], np.array(lines)
 
 
-def _parse_with_arrow(dialect: Dialect, joined: int) -> Iterator[Batch]:
+def _parse_with_arrow(dialect: Dialect) -> Iterator[Batch]:
     are_quotes_checked = False
     try:
-        for columns, rows in _arrow_batches(dialect, joined):
+        for columns, rows in _arrow_batches(dialect):
             # Arrow lets a quote that is never closed swallow the rows below it.
             if not are_quotes_checked and any(map(_has_line_break, columns)):
                 dialect.check_rows(strict=True)
@@ -55,7 +53,7 @@ def _parse_with_arrow(dialect: Dialect, joined: int) -> Iterator[Batch]:
         raise
 
 
-def _arrow_batches(dialect: Dialect, joined: int) -> Iterator[Batch]:
+def _arrow_batches(dialect: Dialect) -> Iterator[Batch]:
     skipped: list[int] = []
 
     def skip_if_empty(row: Any) -> str:
@@ -63,9 +61,11 @@ def _arrow_batches(dialect: Dialect, joined: int) -> Iterator[Batch]:
         return "error" if row.text.strip(f"\x1a \t\r\n{dialect.delimiter}") else "skip"
 
     keys = [str(at) for at in range(dialect.fields)]
+    # A row must fit in a block, also as UTF-8. A wide table's blocks need enough rows to be worth their cost.
+    block = min(max(_CACHED_BYTES, 3 * dialect.file.row_bytes, 2000 * dialect.fields), MAX_ROW_BYTES)
     reading = arrow_csv.ReadOptions(
-        use_threads=False,
-        block_size=MAX_ROW_BYTES,
+        use_threads=False,  # its own threads do not know a row's number
+        block_size=block,
         skip_rows=dialect.lines_above,
         column_names=keys,
         encoding=dialect.file.encoding,
@@ -83,9 +83,12 @@ def _arrow_batches(dialect: Dialect, joined: int) -> Iterator[Batch]:
     with (
         dialect.file.open_bytes() as stream,
         arrow_csv.open_csv(stream, reading, parsing, converting) as reader,
+        ThreadPoolExecutor(1) as ahead,
     ):
-        for blocks in batched(filter(len, reader), joined, strict=False):
-            batch = pa.concat_batches(blocks) if len(blocks) > 1 else blocks[0]
+        batches = map(pa.concat_batches, batched(filter(len, reader), MAX_ROW_BYTES // block, strict=False))
+        coming = ahead.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = ahead.submit(next, batches, None)
             rows = np.arange(last + 1, last + 1 + len(batch) + len(skipped))
             rows = rows[~np.isin(rows, skipped)][: len(batch)]
             last = rows[-1]

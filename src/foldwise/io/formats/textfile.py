@@ -58,6 +58,7 @@ class TextFile:
     encoding: str
     has_backslashed_quote: bool
     lines: int
+    row_bytes: int  # at least those of its longest row
 
     def __str__(self) -> str:
         return str(self.source)
@@ -73,19 +74,27 @@ class TextFile:
 def survey(source: Path | Body, request: Request) -> TextFile:
     """One quick pass over the bytes, which also refuses a training file that expands past the limit."""
     size, lines, has_backslashed_quote = 0, 0, False
+    quotes, row_start, row_bytes = 0, 0, 0
     telling: list[bytes] = []
     with _open_bytes(source) as stream:
         while block := stream.read(_BLOCK) + stream.readline(MAX_ROW_BYTES):
             if not size:
                 _refuse_binary(source, block)
             size += len(block)
-            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+            lines, quotes = lines + _count(block, "\n"), quotes + _count(block, '"')
+            row_bytes = max(row_bytes, size - row_start)
+            row_start = row_start if quotes % 2 else size  # a line break between quotes ends no row
             if not request.is_new_rows:
                 check_size(source, size)
             has_backslashed_quote |= b"\\" in block and (b'\\"' in block or b'\\\0"' in block)
             if len(telling) < _TELLING_BLOCKS and (not block.isascii() or _is_utf16(block)):
                 telling.append(block)
-    return TextFile(source, _encoding(b"".join(telling), request), has_backslashed_quote, lines)
+    return TextFile(source, _encoding(b"".join(telling), request), has_backslashed_quote, lines, row_bytes)
+
+
+def _count(block: bytes, character: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
 def _open_bytes(source: Path | Body) -> Any:
