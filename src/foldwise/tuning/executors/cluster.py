@@ -9,9 +9,9 @@ import pickle
 import threading
 import warnings
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -49,18 +49,15 @@ class Cluster:
         except BaseException:
             self._client.close()
             raise
-        self._executor = self._client.get_executor(pure=False)
+        # Tasks wait here. On the cluster, one could wait behind a long one while another worker is idle.
+        self._queue = ThreadPoolExecutor(self.workers)
 
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        result: Future[Any] = Future()
-        if self._client.status != "running":
-            raise self._lost()
         # As bytes, since Dask would search the arguments for tasks of its own.
-        running = self._executor.submit(_run, self._name, pickle.dumps((task, arguments)))
-        running.add_done_callback(partial(self._pass_on, result))
-        return result
+        return self._queue.submit(self._call, pickle.dumps((task, arguments)))
 
     def close(self) -> None:
+        self._queue.shutdown(wait=False, cancel_futures=True)
         if self._client.status == "running":
             with suppress(OSError):
                 self._client.unregister_worker_plugin(self._name)
@@ -114,18 +111,16 @@ class Cluster:
             with suppress(ValueError):  # another run may be tidying too
                 self._client.unregister_worker_plugin(name)
 
-    def _pass_on(self, result: Future[Any], done: Future[Any]) -> None:
+    def _call(self, call: bytes) -> Any:
+        if self._client.status != "running":
+            raise self._lost()
         try:
-            result.set_result(done.result())
-        except distributed.KilledWorker:
+            return self._client.submit(_run, self._name, call, pure=False).result()
+        except distributed.KilledWorker as error:
             advice = "They may be short of memory: see their logs. Finished trials are kept."
-            result.set_exception(
-                FoldwiseError(f"{self._about}, where a trial killed several workers. {advice}")
-            )
-        except CancelledError:
-            result.set_exception(self._lost())
-        except BaseException as error:
-            result.set_exception(error)
+            raise FoldwiseError(f"{self._about}, where a trial killed several workers. {advice}") from error
+        except CancelledError as error:
+            raise self._lost() from error
 
     def _lost(self) -> FoldwiseError:
         return FoldwiseError(f"{self._about}, which stopped answering. Run again: finished trials are kept.")
