@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 type Related = Sources | RelatedTables | None
 
 _CHUNK = 8192  # rows whose features stay in the processor's cache
+_LEAST_CHUNK = 2048
 
 
 @stored("finish")
@@ -161,7 +162,8 @@ class Model:
     def blended(self, matrix: Matrix) -> np.ndarray:
         if not len(matrix):
             return np.empty((0, self.task.width))
-        chunks = [matrix.part(start, start + _CHUNK) for start in range(0, len(matrix), _CHUNK)]
+        size = min(max(-(-len(matrix) // 4), _LEAST_CHUNK), _CHUNK)  # a few, to share among the cores
+        chunks = [matrix.part(start, start + size) for start in range(0, len(matrix), size)]
         return np.concatenate(side_by_side(lambda chunk: blend(self.members, chunk), chunks))
 
     def outputs(self, values: np.ndarray, matrix: Matrix | None) -> dict[str, np.ndarray]:

@@ -1,15 +1,16 @@
 """Our neural network as plain data."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from foldwise.core.stored import stored
 from foldwise.inference.links import inverse_link
-from foldwise.inference.steps.network import ACTIVATIONS
+from foldwise.inference.steps.network import Network
 from foldwise.inference.tracing.traced import take
 
-_CHUNK = 256  # rows whose layers stay in the processor's cache
+_CHUNK = 512  # rows whose layers stay in the processor's cache
 
 
 @stored("perceptrons")
@@ -32,24 +33,45 @@ class Perceptrons:
 
     def raw_scores(self, features: np.ndarray) -> np.ndarray:
         """(members, rows, outputs) for a (rows, features) matrix."""
-        # In float32, a row's prediction would depend visibly on which rows it is predicted with.
-        weights = [each.astype(np.float64) for each in self.weights]
         scores = []
-        for values in np.split(self._inputs(features), range(_CHUNK, len(features), _CHUNK), axis=1):
-            for matrix, biases in zip(weights[:-1], self.biases, strict=False):
-                values = ACTIVATIONS[self.activation](values @ matrix + biases)
-            scores.append(values @ weights[-1] + self.biases[-1])
+        for chunk in np.split(features, range(_CHUNK, len(features), _CHUNK)):
+            inputs = self._inputs(chunk)
+            scores.append(
+                np.stack([network.layers(inputs[at].T)[-1] for at, network in enumerate(self._members)])
+            )
         return np.concatenate(scores, axis=1)
 
     def _inputs(self, features: np.ndarray) -> np.ndarray:
-        direct = features[:, self.direct]
-        parts = [np.broadcast_to(direct, (len(self.weights[0]), *direct.shape))]
-        for index, knots, table in zip(self.embedded, self.knots, self.tables, strict=True):
-            position = np.interp(features[:, index], knots, np.linspace(0, table.shape[1] - 1, len(knots)))
-            entry, vectors = position.astype(np.intp), table.astype(np.float64)
-            rise = take(np.diff(vectors, axis=1, append=0), entry, axis=1)
-            parts.append(take(vectors, entry, axis=1) + (position - entry)[:, None] * rise)
-        return np.concatenate(parts, axis=2, dtype=np.float64)
+        """(members, inputs, rows), so that NumPy's loops run along the rows."""
+        direct = features[:, self.direct].T
+        parts = [np.broadcast_to(direct, (len(self._members), *direct.shape))]
+        for index, knots, (entries, table) in zip(self.embedded, self.knots, self._pieces, strict=True):
+            position = np.interp(features[:, index], knots, entries)
+            entry = position.astype(np.intp)
+            start, rise = take(table, entry, axis=3)
+            parts.append(start + (position - entry) * rise)
+        return np.concatenate(parts, axis=1, dtype=np.float64)
+
+    @cached_property
+    def _pieces(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each knot's entry, and the entries' vectors and their rises: (2, members, size, entries)."""
+        tables = [table.astype(np.float64).swapaxes(1, 2) for table in self.tables]
+        return [
+            (np.linspace(0, table.shape[2] - 1, len(knots)), np.array([table, np.diff(table, append=0)]))
+            for knots, table in zip(self.knots, tables, strict=True)
+        ]
+
+    @cached_property
+    def _members(self) -> list[Network]:
+        """In float32, a row's prediction would depend visibly on which rows it is predicted with."""
+        return [
+            Network(
+                [layer[at].astype(np.float64) for layer in self.weights],
+                [layer[at, 0].astype(np.float64) for layer in self.biases],
+                self.activation,
+            )
+            for at in range(len(self.weights[0]))
+        ]
 
 
 @stored("perceptron predictor")

@@ -24,8 +24,8 @@ class Network:
 
     def layers(self, matrix: np.ndarray) -> list[np.ndarray]:
         """Each layer's output, (rows, units), for a (rows, features) matrix."""
-        outputs = [matrix.astype(np.float64)]
+        outputs = [matrix.astype(np.float64, copy=False)]
         for weights, biases in zip(self.weights, self.biases, strict=True):
-            sums = outputs[-1] @ weights.astype(np.float64) + biases
+            sums = outputs[-1] @ weights.astype(np.float64, copy=False) + biases
             outputs.append(ACTIVATIONS[self.activation](sums) if len(outputs) < len(self.weights) else sums)
         return outputs[1:]
