@@ -3,6 +3,8 @@
 import gzip
 import io
 import re
+import subprocess
+import sys
 
 import numpy as np
 import openpyxl
@@ -216,6 +218,17 @@ def test_small_files_that_would_fill_the_memory_are_refused(read, tmp_path):
     repeated = pd.Categorical.from_codes(np.zeros(60_000, int), ["a" * 900_000])
     with pytest.raises(FoldwiseError, match="expands to more than the limit"):
         read(pd.DataFrame({"x": repeated, "y": 1}), "t.parquet")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the cap")
+def test_a_table_past_the_limit_is_refused_in_little_memory(tmp_path):
+    """Its 510 million cells would take 4 GB."""
+    header, rows = ",".join(["y", *map("x{}".format, range(999))]), (b"," * 999 + b"\n") * 10_000
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(f"{header}\n".encode()) + gzip.compress(rows) * 51)
+    (tmp_path / "params.yaml").write_text("data: {path: t.csv.gz, target: y}\nfamilies: {linear: {}}")
+    capped = ["bash", "-c", 'ulimit -d 1500000; "$0" -m foldwise stage ingest', sys.executable]
+    done = subprocess.run(capped, cwd=tmp_path, capture_output=True, text=True)
+    assert "t.csv.gz expands to more than the limit" in done.stderr
 
 
 def test_names_are_checked_before_the_rows_are_read(save):

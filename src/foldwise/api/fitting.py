@@ -15,6 +15,7 @@ from foldwise.core.progress import Console
 from foldwise.io.frames import FRAME, Frame
 from foldwise.project.params_file import reused_spec
 from foldwise.project.validation import parse_params
+from foldwise.selection.refitting import fit_last
 from foldwise.tracking.fitting import wants_log
 from foldwise.tuning.executors.stopwatch import Stopwatch
 from foldwise.tuning.schedule import check_family
@@ -22,7 +23,7 @@ from foldwise.workflow.ingest import ingest
 from foldwise.workflow.refit import refit_on_every_row
 from foldwise.workflow.reuse import with_spec
 from foldwise.workflow.split import split
-from foldwise.workflow.train import fit_last, train
+from foldwise.workflow.train import train
 from foldwise.workflow.tune import tune
 
 

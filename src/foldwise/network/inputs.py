@@ -13,6 +13,7 @@ from foldwise.core.privacy import FEWEST_ROWS
 
 MOST_NUMBERS = 64  # with more, embeddings would take most of the work, and overfit
 _SAMPLE_ROWS = 50_000
+_CACHED_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,13 @@ class Inputs:
     def code(self, features: np.ndarray) -> np.ndarray:
         """Row-major: the direct features, then each embedded one's position among its knots."""
         coded = np.empty((len(features), len(self.direct) + len(self.embedded)), dtype=np.float32)
-        coded[:, : len(self.direct)] = features[:, self.direct]
-        for at, (index, knots) in enumerate(zip(self.embedded, self.knots, strict=True), len(self.direct)):
-            coded[:, at] = np.interp(features[:, index], knots, np.arange(len(knots)))
+        for start in range(0, len(features), _CACHED_ROWS):
+            given, made = features[start : start + _CACHED_ROWS], coded[start : start + _CACHED_ROWS]
+            made[:, : len(self.direct)] = given[:, self.direct]
+            for at, (index, knots) in enumerate(
+                zip(self.embedded, self.knots, strict=True), len(self.direct)
+            ):
+                made[:, at] = np.interp(given[:, index], knots, np.arange(len(knots)))
         return coded
 
 

@@ -22,7 +22,6 @@ from foldwise.tuning.last_fit import LastFit, plan_last_fit, run_last_fit, side_
 
 _SMALL_ROWS = 20_000  # on more, the fifth that a fold's fit lacks makes no measurable difference
 _LEAST_WEIGHT = 0.1
-_REFINED_KEYS = {"rounds", "early_stopping", "learning_rate", "members"}  # what params.yaml sets must stay
 
 
 def refit(
@@ -35,7 +34,7 @@ def refit(
     return replace(model, encoder=training.rows.encoder, members=members, seen=seen)
 
 
-def join_whole_fits(
+def fit_last(
     model: Model,
     validation: Validation,
     training: TrainingSet,
@@ -43,7 +42,12 @@ def join_whole_fits(
     console: Console,
     store: TrialStore | None = None,
 ) -> Model:
-    """The model with a refined fit on all the rows beside the fold fits, for the members that gain by one."""
+    """Fits on all the rows replace the fold fits, or else join them for the members that gain by one.
+
+    It needs no table, so a large one can leave memory first.
+    """
+    if validation.fold_members:
+        return refit(model, training, params, console, store)
 
     def gains(member: Member) -> bool:
         is_hungry = member.weight >= _LEAST_WEIGHT and was_cut_short(member.settings, member.rounds)
@@ -78,22 +82,19 @@ def _whole_fits(
     store: TrialStore | None,
     may_refine: bool = False,
 ) -> list[Fit]:
-    planned = [plan_last_fit(member, training, params) for member in members]
+    planned = [plan_last_fit(member, training, params, may_refine) for member in members]
     for fit in planned:
         if (rows := fit.request.settings.get("max_rows") or np.inf) < len(training.rows):
             console.say(f"{fit.name} is fitted on {rows:,} of the {len(training.rows):,} training rows.")
     cores = count_cores(params.compute.cores)
-    workers = min(cores, side_by_side_at_most(planned))
+    workers = min(cores, side_by_side_at_most(planned, training))
     cache = FoldCache(training, params.features, threads=cores // workers)
     executor: Executor = Threads(cache, workers)
     executor, progress = store.around(executor) if store else executor, console.progress("last fit")
     try:
         # The longest go first, and those that share their features follow each other.
         order = sorted(planned, key=lambda fit: (-fit.cells, fit.request.settings["features"], -fit.work))
-        futures = {}
-        for fit in order:
-            is_refined = may_refine and _REFINED_KEYS.isdisjoint(params.families[fit.request.family].space)
-            futures[fit.name] = executor.submit(run_last_fit, fit.request, fit.rounds, is_refined)
+        futures = {f.name: executor.submit(run_last_fit, f.request, f.rounds, f.is_refined) for f in order}
 
         def share_done(fit: LastFit) -> float:
             return futures[fit.name].done() or cache.shares_grown.get(fit.name, 0)

@@ -11,9 +11,10 @@ from foldwise.project import paths
 from foldwise.project.searches import load_fits, load_searches
 from foldwise.project.table_file import load_table
 from foldwise.project.trial_store import open_trial_store
+from foldwise.selection.refitting import fit_last
 from foldwise.splitting.plan import Plan
 from foldwise.stages.stamps import stage_params
-from foldwise.workflow.train import fit_last, train
+from foldwise.workflow.train import train
 
 
 def run() -> None:

@@ -52,7 +52,8 @@ class FoldCache:
         self._make_room(0 if fold is None and self.training.is_sampled else _MOST_BYTES)
         every = self.training.rows
         if fold is None:
-            rows, valid = every, every.matrix.take(np.arange(1))
+            # A copy, so that what the encoders cache on it is freed with it.
+            rows, valid = replace(every), every.matrix.take(np.arange(1))
         else:
             split = self.training.folds[fold]
             rows, valid = every.take(split.train), every.matrix.take(split.valid)

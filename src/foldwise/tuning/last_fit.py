@@ -14,9 +14,11 @@ from foldwise.tuning.cache import FoldCache
 from foldwise.tuning.fitting import FitRequest, run_fold, seed_of
 
 _MOST_EXTRA_ROUNDS = 1.4
-_MOST_CELLS = 660_000_000  # float32 values that fits may hold at one time
+_LEAST_CELLS, _MOST_CELLS = 300_000_000, 660_000_000
+_CELLS_PER_INPUT = 10
 _SCALED_COPIES = 5  # features before and after scaling, with flags for blanks, and the learner's own copy
 _NEAR_THE_LIMIT = 0.85
+_REFINED_KEYS = {"rounds", "early_stopping", "learning_rate", "members"}  # what params.yaml sets must stay
 _STEPS = 50  # in which a long fit reports its progress
 
 
@@ -25,11 +27,12 @@ class LastFit:
     name: str
     request: FitRequest
     rounds: int
+    is_refined: bool = False
     work: float = 1.0
     cells: int = 1  # about the most that it holds in memory
 
 
-def plan_last_fit(member: Member, training: TrainingSet, params: Params) -> LastFit:
+def plan_last_fit(member: Member, training: TrainingSet, params: Params, may_refine: bool) -> LastFit:
     """More rows take a few more rounds."""
     block, settings = params.families[member.family], member.settings
     request = FitRequest(member.family, block.estimator, member.number, settings)
@@ -37,7 +40,8 @@ def plan_last_fit(member: Member, training: TrainingSet, params: Params) -> Last
         return _after_a_sample(member, request, training, params)
     usual = np.mean([len(fold.train) for fold in training.folds])
     growth = min((len(training.rows) / usual) ** 0.5, _MOST_EXTRA_ROUNDS)
-    return LastFit(member.name, request, round(member.rounds * growth))
+    is_refined = may_refine and _REFINED_KEYS.isdisjoint(block.space)
+    return LastFit(member.name, request, round(member.rounds * growth), is_refined)
 
 
 def _after_a_sample(member: Member, request: FitRequest, training: TrainingSet, params: Params) -> LastFit:
@@ -46,7 +50,7 @@ def _after_a_sample(member: Member, request: FitRequest, training: TrainingSet, 
     budget = Budget(family, training, params.search.effort)
     searched, allowance = budget.shape(settings), member.weight * budget.for_last_fits
     copies = 1 if settings["features"] in TREE_VIEWS else _SCALED_COPIES
-    whole = replace(searched, rows=min(len(training.rows), _MOST_CELLS // (copies * searched.features)))
+    whole = replace(searched, rows=min(len(training.rows), _room(training) // (copies * searched.features)))
     settings, rounds = settings | {"max_rows": whole.rows}, 0
     if isinstance(family, BoostedFamily):
         wanted = max(round(member.rounds * (whole.rows / searched.rows) ** 0.5), 1)
@@ -56,11 +60,16 @@ def _after_a_sample(member: Member, request: FitRequest, training: TrainingSet, 
         settings = budget.afford(settings, list(params.families[member.family].space), whole, allowance)
         work = family.work(settings, replace(whole, rows=settings["max_rows"]))
     cells = copies * settings["max_rows"] * whole.features
-    return LastFit(member.name, replace(request, settings=settings), rounds, work, cells)
+    return LastFit(member.name, replace(request, settings=settings), rounds, work=work, cells=cells)
 
 
-def side_by_side_at_most(fits: list[LastFit]) -> int:
-    return max(_MOST_CELLS // max(fit.cells for fit in fits), 1)
+def side_by_side_at_most(fits: list[LastFit], training: TrainingSet) -> int:
+    return max(_room(training) // max(fit.cells for fit in fits), 1)
+
+
+def _room(training: TrainingSet) -> int:
+    """The float32 values that the fits may hold at one time."""
+    return min(max(_CELLS_PER_INPUT * training.rows.matrix.values.size, _LEAST_CELLS), _MOST_CELLS)
 
 
 def was_cut_short(settings: Hyperparameters, rounds: int) -> bool:

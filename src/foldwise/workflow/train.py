@@ -8,7 +8,6 @@ import numpy as np
 from foldwise.core.cores import side_by_side
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.params import Params
-from foldwise.core.progress import Console
 from foldwise.features.rows import TrainingSet
 from foldwise.inference.fingerprints import fingerprints
 from foldwise.inference.member import Fit, Member
@@ -17,13 +16,11 @@ from foldwise.inference.spec import MemberSpec, ModelSpec
 from foldwise.monitoring.profiling import profile_columns
 from foldwise.schema.columns import Schema
 from foldwise.schema.table import Table
-from foldwise.selection.refitting import join_whole_fits, refit
 from foldwise.selection.selector import Selector, Validation
 from foldwise.selection.sharing import shareable_schema
 from foldwise.selection.threshold import check_decision_params
 from foldwise.selection.uncertainty import fit_uncertainty
 from foldwise.splitting.plan import Plan
-from foldwise.tuning.executors.store import TrialStore
 from foldwise.tuning.trial import Search, Trial
 
 
@@ -76,20 +73,6 @@ def train(
     )  # fmt: skip
     fold_members = members if params.model.refit or plan.needs_refit else None
     return model, replace(validation, fold_members=fold_members)
-
-
-def fit_last(
-    model: Model,
-    validation: Validation,
-    training: TrainingSet,
-    params: Params,
-    console: Console,
-    store: TrialStore | None = None,
-) -> Model:
-    """With fits on all the training rows. It needs no table, so a large one can leave memory first."""
-    if validation.fold_members:
-        return refit(model, training, params, console, store)
-    return join_whole_fits(model, validation, training, params, console, store)
 
 
 def _contenders(searches: list[Search]) -> list[Trial]:
