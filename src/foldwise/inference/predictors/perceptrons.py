@@ -10,7 +10,7 @@ from foldwise.inference.links import inverse_link
 from foldwise.inference.steps.network import Network
 from foldwise.inference.tracing.traced import take
 
-_CHUNK = 512  # rows whose layers stay in the processor's cache
+_CHUNK = 1024  # rows whose layers stay in the processor's cache
 
 
 @stored("perceptrons")
