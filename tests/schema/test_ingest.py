@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 from foldwise.core.errors import FoldwiseError
@@ -234,3 +235,14 @@ def test_declared_types_override_inference_in_every_format(read, name):
     table = read(frame, name, columns={column: {"type": kind} for column, kind in kinds.items()})
     assert table.frame.iloc[0].tolist() == [DAY("2024-01-31"), "7", 1, True, 3]
     assert (len(table.schema.features), table.schema.classes) == (4, (3, 5))
+
+
+def test_a_wide_table_is_loaded_in_a_few_reads(read, tmp_path, monkeypatch):
+    """Each read parses every column's description, so a read for each column takes quadratic time."""
+    monkeypatch.chdir(tmp_path)
+    table = read(pd.DataFrame(np.arange(1200).reshape(4, 300)).add_prefix("x").assign(y=[0, 1, 0, 1]))
+    save_table(table)
+    reads, read_columns = [], pq.ParquetFile.read
+    monkeypatch.setattr(pq.ParquetFile, "read", lambda *given: reads.append(given) or read_columns(*given))
+    pd.testing.assert_frame_equal(load_table().frame, table.frame)
+    assert 1 < len(reads) <= 40

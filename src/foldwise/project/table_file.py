@@ -1,5 +1,7 @@
 """The typed table on disk."""
 
+from itertools import batched
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,6 +13,7 @@ from foldwise.schema.columns import Schema
 from foldwise.schema.table import Table
 
 _OWN_TEST_ROWS = b"foldwise.own_test_rows"
+_PARTS = 40  # In one, the table would be in memory twice. But each part parses every column's description.
 
 
 def save_table(table: Table) -> None:
@@ -27,8 +30,10 @@ def save_table(table: Table) -> None:
 
 def load_table() -> Table:
     schema = archive.load(paths.SCHEMA, Schema)
-    # A column at a time, or the table would be in memory twice.
+    columns: dict[str, pd.Series] = {}
     with pq.ParquetFile(paths.TABLE) as file:
-        columns = {name: file.read([name]).to_pandas()[name] for name in file.schema_arrow.names}
+        names = file.schema_arrow.names
+        for part in batched(names, len(names) // _PARTS + 1, strict=False):
+            columns.update(file.read(list(part)).to_pandas(split_blocks=True).items())
         own_test_rows = int(file.schema_arrow.metadata[_OWN_TEST_ROWS])
     return Table(pd.DataFrame(columns, copy=False), schema, own_test_rows)
