@@ -89,6 +89,7 @@ def _whole_fits(
     cores = count_cores(params.compute.cores)
     workers = min(cores, side_by_side_at_most(planned, training))
     cache = FoldCache(training, params.features, threads=cores // workers)
+    cache.awaited.update(fit.request.settings["features"] for fit in planned)
     executor: Executor = Threads(cache, workers)
     executor, progress = store.around(executor) if store else executor, console.progress("last fit")
     try:

@@ -1,5 +1,6 @@
 """The training rows of one worker, with each fold's features made once and shared by its trials."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 
@@ -23,6 +24,7 @@ class FoldCache:
     def __init__(self, training: TrainingSet, features: FeatureParams, threads: int = 1) -> None:
         self.training = training
         self.shares_grown: dict[str, float] = {}  # of each last fit's rounds
+        self.awaited = Counter[str]()  # by view, the last fits that have yet to start
         self._features, self._threads = features, threads
         self._prepared = Memo()
 
@@ -33,8 +35,12 @@ class FoldCache:
         scale, loss = fit_scale(job.task, job.y, target, job.weight), training_loss(job.task, target)
         own = {name: value for name, value in settings.items() if name not in SEARCH_KEYS}
         job = replace(job, y=scale.apply(job.y), settings=own, loss=loss, seed=seed, target=target)
-        # What a learner makes of all the rows is too large to keep for the next.
-        return replace(job, shared=Memo()) if fold is None else job, recipe, scale
+        if fold is None:  # what a learner makes of all the rows is too large to keep for the next
+            job = replace(job, shared=Memo())
+            self.awaited.subtract([settings["features"]])
+            if not self.awaited[settings["features"]]:
+                self._prepared.values.pop(_key(settings, fold), None)
+        return job, recipe, scale
 
     def scales(self, fold: int | None) -> np.ndarray | float:
         """What a learner's (rows, width) predictions of a fold's scored rows are multiplied by."""
@@ -45,7 +51,7 @@ class FoldCache:
 
     def prepared(self, settings: Hyperparameters, fold: int | None) -> tuple[Recipe, Job]:
         """What all trials on this view and fold have in common."""
-        key = (settings["features"], fold, settings.get("max_rows"))
+        key = _key(settings, fold)
         return self._prepared(key, lambda: self._prepare(*key))
 
     def _prepare(self, view: str, fold: int | None, max_rows: int | None) -> tuple[Recipe, Job]:
@@ -85,3 +91,7 @@ class FoldCache:
             held += job.train.nbytes + job.valid.nbytes
             if held > most:
                 self._prepared.values.pop(key, None)
+
+
+def _key(settings: Hyperparameters, fold: int | None) -> tuple[str, int | None, int | None]:
+    return settings["features"], fold, settings.get("max_rows")

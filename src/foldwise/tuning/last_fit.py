@@ -85,6 +85,7 @@ def run_last_fit(cache: FoldCache, request: FitRequest, rounds: int, is_refined:
         rounds, settings = family.refine(settings, rounds, was_cut_short(settings, rounds))
     job, recipe, scale = cache.job(settings, None, seed_of(cache, request, None))
     run, steps = family.start(job), _STEPS if cache.training.is_sampled else 1
+    del job  # a run has its own, smaller form of the features
     for done, step in enumerate(np.diff(np.arange(steps + 1) * rounds // steps).tolist(), 1):
         if step:
             run.grow(step)

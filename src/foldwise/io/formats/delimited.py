@@ -28,8 +28,10 @@ def read_delimited(file: TextFile, request: Request) -> Iterator[Cells]:
         check_size(file, 0, file.lines * dialect.fields)
     yield _name_columns(dialect, [pa.nulls(0, TEXT)] * dialect.fields, np.arange(0))
     is_plain = dialect.delimiter != SPACES and dialect.delimiter.isascii() and not dialect.escapes_quotes
+    # Small pieces share their pages of memory, so a long table that is held whole is read in large ones.
+    size = MAX_ROW_BYTES if request.is_new_rows else max(MAX_ROW_BYTES, file.lines * dialect.fields // 4)
     if dialect.fields:
-        for columns, rows in _parse_with_arrow(dialect) if is_plain else _parse_with_python(dialect):
+        for columns, rows in _parse_with_arrow(dialect, size) if is_plain else _parse_with_python(dialect):
             yield _name_columns(dialect, columns, rows)
 
 
@@ -39,10 +41,10 @@ def _parse_with_python(dialect: Dialect) -> Iterator[Batch]:
         yield [pa.array(column, TEXT) for column in zip(*rows, strict=True)], np.array(lines)
 
 
-def _parse_with_arrow(dialect: Dialect) -> Iterator[Batch]:
+def _parse_with_arrow(dialect: Dialect, batch_bytes: int) -> Iterator[Batch]:
     are_quotes_checked = False
     try:
-        for columns, rows in _arrow_batches(dialect):
+        for columns, rows in _arrow_batches(dialect, batch_bytes):
             # Arrow lets a quote that is never closed swallow the rows below it.
             if not are_quotes_checked and any(map(_has_line_break, columns)):
                 dialect.check_rows(strict=True)
@@ -53,7 +55,7 @@ def _parse_with_arrow(dialect: Dialect) -> Iterator[Batch]:
         raise
 
 
-def _arrow_batches(dialect: Dialect) -> Iterator[Batch]:
+def _arrow_batches(dialect: Dialect, batch_bytes: int) -> Iterator[Batch]:
     skipped: list[int] = []
 
     def skip_if_empty(row: Any) -> str:
@@ -85,7 +87,7 @@ def _arrow_batches(dialect: Dialect) -> Iterator[Batch]:
         arrow_csv.open_csv(stream, reading, parsing, converting) as reader,
         ThreadPoolExecutor(1) as ahead,
     ):
-        batches = map(pa.concat_batches, batched(filter(len, reader), MAX_ROW_BYTES // block, strict=False))
+        batches = map(pa.concat_batches, batched(filter(len, reader), batch_bytes // block, strict=False))
         coming = ahead.submit(next, batches, None)
         while (batch := coming.result()) is not None:
             coming = ahead.submit(next, batches, None)
