@@ -138,6 +138,24 @@ def test_a_worker_gets_the_rows_once_even_if_it_joins_late(client, start_worker,
     assert plugins() == []
 
 
+def meet(_, folder):
+    """Ends only once another process runs it too."""
+    (folder / str(os.getpid())).touch()
+    wait_until(lambda: len(list(folder.iterdir())) == 2)
+    return os.getpid()
+
+
+def test_a_waiting_task_goes_to_a_worker_that_joins(client, start_worker, fold_cache, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("meeting")
+    with start_worker() as first:
+        client.wait_for_workers(1, timeout=90)
+        executor = cluster.Cluster(fold_cache, client.scheduler.address)
+        tasks = [executor.submit(meet, folder) for _ in range(2)]
+        with start_worker() as second:
+            assert {task.result(timeout=90) for task in tasks} == {first.pid, second.pid}
+        executor.close()
+
+
 def test_a_worker_with_another_foldwise_is_refused(client, start_worker, fold_cache, tmp_path):
     ignored = shutil.ignore_patterns("__pycache__")
     copy = shutil.copytree(Path(foldwise.__file__).parent, tmp_path / "other/foldwise", ignore=ignored)

@@ -9,9 +9,9 @@ import pickle
 import threading
 import warnings
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +29,7 @@ else:
 
 _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 15
+_RECOUNT_SECONDS = 1  # workers may join at any time
 _PLUGIN = "foldwise-"
 _FIX = "Install the same Python, foldwise and libraries on every machine, and restart its workers."
 
@@ -49,12 +50,14 @@ class Cluster:
         except BaseException:
             self._client.close()
             raise
-        # Tasks wait here. On the cluster, one could wait behind a long one while another worker is idle.
-        self._queue = ThreadPoolExecutor(self.workers)
+        self._executor = self._client.get_executor(pure=False)
+        self._queue, self._running = ThreadPoolExecutor(1), set[Future[Any]]()
 
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        result: Future[Any] = Future()
         # As bytes, since Dask would search the arguments for tasks of its own.
-        return self._queue.submit(self._call, pickle.dumps((task, arguments)))
+        self._queue.submit(self._send, pickle.dumps((task, arguments)), result)
+        return result
 
     def close(self) -> None:
         self._queue.shutdown(wait=False, cancel_futures=True)
@@ -111,16 +114,30 @@ class Cluster:
             with suppress(ValueError):  # another run may be tidying too
                 self._client.unregister_worker_plugin(name)
 
-    def _call(self, call: bytes) -> Any:
-        if self._client.status != "running":
-            raise self._lost()
+    def _send(self, call: bytes, result: Future[Any]) -> None:
+        """Once a thread is free. Sent sooner, it could wait behind a long task beside an idle worker."""
         try:
-            return self._client.submit(_run, self._name, call, pure=False).result()
-        except distributed.KilledWorker as error:
+            while len(self._running) >= max(sum(self._client.nthreads().values()), 1):
+                self._running = wait(self._running, _RECOUNT_SECONDS, FIRST_COMPLETED).not_done
+            running = self._executor.submit(_run, self._name, call)
+        except Exception:  # a client that has lost its scheduler fails in several ways
+            result.set_exception(self._lost())
+        else:
+            self._running.add(running)
+            running.add_done_callback(partial(self._pass_on, result))
+
+    def _pass_on(self, result: Future[Any], done: Future[Any]) -> None:
+        try:
+            result.set_result(done.result())
+        except distributed.KilledWorker:
             advice = "They may be short of memory: see their logs. Finished trials are kept."
-            raise FoldwiseError(f"{self._about}, where a trial killed several workers. {advice}") from error
-        except CancelledError as error:
-            raise self._lost() from error
+            result.set_exception(
+                FoldwiseError(f"{self._about}, where a trial killed several workers. {advice}")
+            )
+        except CancelledError:
+            result.set_exception(self._lost())
+        except BaseException as error:
+            result.set_exception(error)
 
     def _lost(self) -> FoldwiseError:
         return FoldwiseError(f"{self._about}, which stopped answering. Run again: finished trials are kept.")
