@@ -4,6 +4,11 @@ import os
 import subprocess
 import sys
 
+import numpy as np
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from foldwise.core.cores import one_blas_thread
+
 # joblib reads the limit from this file, which only a container's runtime can write.
 IN_A_CONTAINER = """
 import builtins, io, os
@@ -21,3 +26,18 @@ def test_a_containers_cpu_limit_bounds_auto_but_not_a_number():
     env = os.environ | {"PYTHON_CPU_COUNT": "64"}
     done = subprocess.run([sys.executable, "-c", IN_A_CONTAINER], env=env, capture_output=True, text=True)
     assert done.stdout.split() == ["3", "8"], done.stderr
+
+
+def test_overlapping_limits_leave_blas_as_it_was():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    np.ones((2, 2)) @ np.ones(2)
+    first, second = one_blas_thread(), one_blas_thread()
+    with threadpool_limits(2, "blas"):
+        first.__enter__()
+        second.__enter__()
+        assert threads() == {1}
+        first.__exit__(None, None, None)
+        second.__exit__(None, None, None)
+        assert threads() == {2}

@@ -89,7 +89,7 @@ def test_a_model_requires_only_the_libraries_that_it_uses():
         }
 
     plain = libraries({})
-    assert plain == {"joblib", "numpy", "pandas", "pyarrow"}
+    assert plain == {"joblib", "numpy", "pandas", "pyarrow", "threadpoolctl"}
     changes = {"data.columns": {"b": {"min": 0}}, "features.derived": {"twice": "2 * a"}}
     assert libraries(changes) - plain == {"pandera", "duckdb"}
 

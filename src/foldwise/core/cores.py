@@ -2,12 +2,17 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Literal
 
+from threadpoolctl import threadpool_limits
+
 THREAD_NAME = "foldwise"
+_BLAS_LIMIT = threading.Lock()
 
 
 def count_cores(cores: int | Literal["auto"] = "auto") -> int:
@@ -29,9 +34,17 @@ def open_pool(workers: int) -> ThreadPoolExecutor:
 def _limit_openmp() -> None:
     """OpenMP's limit holds for one thread alone. The command sets it for all, in the environment."""
     if os.environ.get("OMP_NUM_THREADS") != "1" and "sklearn" in sys.modules:
-        from threadpoolctl import threadpool_limits
-
         threadpool_limits(1, "openmp")
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's threads would fight ours for the cores. Limits that overlap would never be lifted."""
+    with ExitStack() as stack:
+        if _BLAS_LIMIT.acquire(blocking=False):
+            stack.callback(_BLAS_LIMIT.release)
+            stack.enter_context(threadpool_limits(1, "blas"))
+        yield
 
 
 def side_by_side[T, R](

@@ -15,7 +15,7 @@ from foldwise.inference.model import Model
 PACKAGES = ("core", "io", "schema", "inference")
 # What `schema.reading` imports. An ordinary model needs it only for files and CSV bodies.
 CSV_LIBRARIES = ("chardet", "pydantic", "python-calamine")
-_ALWAYS = ("joblib", "numpy", "pandas", "pyarrow")
+_ALWAYS = ("joblib", "numpy", "pandas", "pyarrow", "threadpoolctl")
 
 
 def copy_runtime(folder: Path, also: Iterable[str] = ()) -> None:

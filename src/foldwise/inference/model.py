@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise.core import metrics
-from foldwise.core.cores import side_by_side
+from foldwise.core.cores import one_blas_thread, side_by_side
 from foldwise.core.errors import FoldwiseError, suggest
 from foldwise.core.stored import stored
 from foldwise.core.task import Task
@@ -162,9 +162,12 @@ class Model:
     def blended(self, matrix: Matrix) -> np.ndarray:
         if not len(matrix):
             return np.empty((0, self.task.width))
+        if len(matrix) <= _LEAST_CHUNK:
+            return blend(self.members, matrix)
         size = min(max(-(-len(matrix) // 4), _LEAST_CHUNK), _CHUNK)  # a few, to share among the cores
         chunks = [matrix.part(start, start + size) for start in range(0, len(matrix), size)]
-        return np.concatenate(side_by_side(lambda chunk: blend(self.members, chunk), chunks))
+        with one_blas_thread():
+            return np.concatenate(side_by_side(lambda chunk: blend(self.members, chunk), chunks))
 
     def outputs(self, values: np.ndarray, matrix: Matrix | None) -> dict[str, np.ndarray]:
         """The predicted columns by name, with a class's index for its label. Intervals need the matrix.
