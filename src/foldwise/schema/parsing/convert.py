@@ -104,7 +104,7 @@ def _numbers(cells: pa.Array, column: Column) -> Typed:
     if pa.types.is_timestamp(cells.type):
         cells = as_text(cells)
     if not is_text(cells):
-        values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False, writable=True)
         return _finish_numbers(measures.Measures(values), column, _NOWHERE)
     read = measures.parse_measures(cells, column.format or POINT)
     values = read.values.copy()  # Arrow's own is read-only
