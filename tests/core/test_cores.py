@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -28,16 +29,16 @@ def test_a_containers_cpu_limit_bounds_auto_but_not_a_number():
     assert done.stdout.split() == ["3", "8"], done.stderr
 
 
-def test_overlapping_limits_leave_blas_as_it_was():
+def test_blas_is_limited_until_the_last_user_leaves():
     def threads():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
     np.ones((2, 2)) @ np.ones(2)
-    first, second = one_blas_thread(), one_blas_thread()
+    first, second = ExitStack(), ExitStack()
     with threadpool_limits(2, "blas"):
-        first.__enter__()
-        second.__enter__()
+        first.enter_context(one_blas_thread)
+        second.enter_context(one_blas_thread)
+        first.close()
         assert threads() == {1}
-        first.__exit__(None, None, None)
-        second.__exit__(None, None, None)
+        second.close()
         assert threads() == {2}

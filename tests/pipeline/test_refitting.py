@@ -7,6 +7,7 @@ import pytest
 
 from foldwise.core import archive
 from foldwise.core.errors import FoldwiseError
+from foldwise.selection import ensemble
 from tests.projects import Project, make_frame
 
 
@@ -91,13 +92,22 @@ def test_a_reused_model_can_lose_a_column(tmp_path, january):
 
 
 def test_on_a_small_table_the_refit_joins_the_fold_models(tmp_path):
-    project = Project.bare(tmp_path, make_frame("regression")).train()
+    project = Project.bare(tmp_path, make_frame("regression"), {"model.ensemble": False}).train()
     joined, new = project.model, make_frame("regression", seed=1)
     folds = replace(joined, members=[replace(member, whole=None) for member in joined.members]).predict(new)
     refitted = project.set({"model.refit": True}).train(start="train").model.predict(new)
     assert not np.allclose(folds, refitted)
     share = joined.members[0].whole_share
     np.testing.assert_allclose(joined.predict(new), (1 - share) * folds + share * refitted)
+
+
+def test_a_light_member_predicts_with_one_plain_fit(tmp_path, monkeypatch):
+    monkeypatch.setattr(ensemble, "select", lambda *_: np.array([0.95, 0.05]))
+    families = {"booster": {"trials": 1}, "lightgbm": {"trials": 1}}
+    heavy, light = Project.bare(tmp_path, make_frame(), {"families": families}).train().model.members
+    assert len(heavy.shares()) == 6
+    ((fit, share),) = light.shares()
+    assert (fit.predictor.trees.rounds, share) == (round(light.rounds * 1.25**0.5), 1)
 
 
 def test_the_fit_on_all_rows_counts_for_more_where_there_is_less_noise(tmp_path):

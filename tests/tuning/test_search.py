@@ -1,11 +1,13 @@
 import shutil
 import time
+from collections import defaultdict
 
 import numpy as np
 import pytest
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.families.linear import Linear
+from foldwise.tuning import schedule
 from foldwise.tuning.executors import store
 from tests.projects import Project, make_frame
 
@@ -56,6 +58,17 @@ def test_a_clear_loser_is_raced_out_and_never_a_member(tmp_path, spy):
     assert statuses(project) == {1.0: "complete", 2.0: "complete", 1e6: "raced_out"}
     assert spy.alphas.count(1e6) < spy.alphas.count(1.0) == 5
     assert all(member.settings["alpha"] < 1e6 for member in project.train("train").model.members)
+
+
+def test_on_many_rows_a_clear_loser_meets_only_a_quarter_of_them(tmp_path, spy, monkeypatch):
+    monkeypatch.setattr(schedule, "_LEAST_HEAT_ROWS", 100)
+    monkeypatch.setattr(Linear, "defaults", {"alpha": 1e6})
+    monkeypatch.setattr(Linear, "starts", [{"alpha": 1.0}, {"alpha": 2.0}])
+    rows = defaultdict(list)
+    spy.before = lambda job: rows[job.settings["alpha"]].append(round(len(job.y), -1))
+    project = linear(tmp_path, 3, {"search.effort": "standard", "split.repeats": 1}, alpha=[1.0, 2.0, 1e6])
+    assert statuses(project.run("tune")) == {1e6: "raced_out", 1.0: "complete", 2.0: "complete"}
+    assert rows == {1e6: [60] * 2, 1.0: [60] * 2 + [260] * 5, 2.0: [60] * 2 + [260] * 5}
 
 
 @pytest.mark.parametrize("family", ["booster", "lightgbm", "xgboost"])

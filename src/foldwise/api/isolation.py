@@ -10,16 +10,16 @@ import numpy as np
 import sklearn.linear_model  # noqa: F401  (loads every BLAS and OpenMP library, so that the limit holds)
 from threadpoolctl import threadpool_limits
 
-from foldwise.core.cores import THREAD_NAME
+from foldwise.core.cores import THREAD_NAME, one_blas_thread
 
 
 @contextmanager
 def isolated() -> Iterator[None]:
-    """BLAS gets one thread, as in a stage: a sum that it splits among threads depends on their number."""
+    """BLAS and OpenMP get one thread, as in a stage."""
     # Some of scikit-learn's solvers draw from the global generator even when they use no random number.
     states, threads = (random.getstate(), np.random.get_state()), set(threading.enumerate())  # noqa: NPY002
     try:
-        with threadpool_limits(1), warnings.catch_warnings():
+        with one_blas_thread, threadpool_limits(1, "openmp"), warnings.catch_warnings():
             # Trials that converge badly are expected in a search, and their scores say so.
             warnings.filterwarnings("ignore", module="sklearn|tqdm")
             yield

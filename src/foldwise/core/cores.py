@@ -3,16 +3,15 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import cache
 from typing import Literal
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 THREAD_NAME = "foldwise"
-_BLAS_LIMIT = threading.Lock()
 
 
 def count_cores(cores: int | Literal["auto"] = "auto") -> int:
@@ -37,14 +36,30 @@ def _limit_openmp() -> None:
         threadpool_limits(1, "openmp")
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """BLAS's threads would fight ours for the cores. Limits that overlap would never be lifted."""
-    with ExitStack() as stack:
-        if _BLAS_LIMIT.acquire(blocking=False):
-            stack.callback(_BLAS_LIMIT.release)
-            stack.enter_context(threadpool_limits(1, "blas"))
-        yield
+class _BlasLimit:
+    """BLAS's threads would fight ours for the cores, and a sum that it splits depends on their number.
+
+    The limit holds for the whole process, so it is lifted only when the last of its users has left.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limits = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._users += 1
+            blas = ThreadpoolController().select(user_api="blas")
+            if any(library["num_threads"] > 1 for library in blas.info()):  # one may have been loaded since
+                self._limits.enter_context(blas.limit(limits=1))
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limits.close()
+
+
+one_blas_thread = _BlasLimit()
 
 
 def side_by_side[T, R](

@@ -37,7 +37,7 @@ class Member:
         if self.whole is None:
             return [(fit, 1 / len(self.fits)) for fit in self.fits]
         each = (1 - self.whole_share) / len(self.fits)
-        return [*((fit, each) for fit in self.fits), (self.whole, self.whole_share)]
+        return [*((fit, each) for fit in self.fits if each), (self.whole, self.whole_share)]
 
     @property
     def name(self) -> str:

@@ -166,7 +166,7 @@ class Model:
             return blend(self.members, matrix)
         size = min(max(-(-len(matrix) // 4), _LEAST_CHUNK), _CHUNK)  # a few, to share among the cores
         chunks = [matrix.part(start, start + size) for start in range(0, len(matrix), size)]
-        with one_blas_thread():
+        with one_blas_thread:
             return np.concatenate(side_by_side(lambda chunk: blend(self.members, chunk), chunks))
 
     def outputs(self, values: np.ndarray, matrix: Matrix | None) -> dict[str, np.ndarray]:

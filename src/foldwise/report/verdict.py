@@ -99,7 +99,7 @@ def model_in_words(found: Evaluation) -> str:
         )
         how = f"It is refitted on all training rows. {scores} its fold models."
     else:
-        whole = ", and one fitted on all training rows" * model.has_whole_fits
+        whole = ", and models fitted on all training rows" * model.has_whole_fits
         how = f"It averages the models of all {found.data.folds} folds{whole}."
     return f"The model is {what} of {trials}. {how}"
 

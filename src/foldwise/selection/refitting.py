@@ -15,6 +15,7 @@ from foldwise.inference.fingerprints import fingerprints
 from foldwise.inference.member import Fit, Member
 from foldwise.inference.model import Model
 from foldwise.selection.selector import Validation
+from foldwise.selection.stumps import merge_stumps
 from foldwise.tuning.cache import FoldCache
 from foldwise.tuning.executors.store import TrialStore
 from foldwise.tuning.executors.threads import Executor, Failure, Threads
@@ -28,8 +29,9 @@ def refit(
     model: Model, training: TrainingSet, params: Params, console: Console, store: TrialStore | None = None
 ) -> Model:
     """The model with each member's fold fits replaced by one on all these rows."""
-    fits = _whole_fits(model.members, training, params, console, store)
-    members = [replace(m, fits=[fit], whole=None) for m, fit in zip(model.members, fits, strict=True)]
+    planned = [plan_last_fit(member, training, params, may_refine=False) for member in model.members]
+    fits = _whole_fits(planned, training, params, console, store)
+    members = [replace(member, fits=[fits[member.name]], whole=None) for member in model.members]
     seen = np.sort(fingerprints(training.rows.matrix))
     return replace(model, encoder=training.rows.encoder, members=members, seen=seen)
 
@@ -50,18 +52,25 @@ def fit_last(
         return refit(model, training, params, console, store)
 
     def gains(member: Member) -> bool:
-        is_hungry = member.weight >= _LEAST_WEIGHT and was_cut_short(member.settings, member.rounds)
+        is_hungry = not _is_light(member) and was_cut_short(member.settings, member.rounds)
         return len(training.rows) <= _SMALL_ROWS or is_hungry
 
     if not (chosen := list(filter(gains, model.members))):
         return model
-    fits = _whole_fits(chosen, training, params, console, store, may_refine=True)
-    whole = {member.name: fit for member, fit in zip(chosen, fits, strict=True)}
+    planned = [plan_last_fit(member, training, params, may_refine=not _is_light(member)) for member in chosen]
+    fits = _whole_fits(planned, training, params, console, store)
     # With much noise, the average of the folds' fits is the steadier. With little, every row counts.
     share = round(0.2 + 0.55 * _explained_share(validation, training), 2)
-    return replace(
-        model, members=[replace(m, whole=whole.get(m.name), whole_share=share) for m in model.members]
-    )
+    members = [
+        replace(member, whole=fits.get(member.name), whole_share=1.0 if _is_light(member) else share)
+        for member in model.members
+    ]
+    return replace(model, members=members)
+
+
+def _is_light(member: Member) -> bool:
+    """A fit's noise counts by the square of its weight, so one plain fit is enough for such a member."""
+    return member.weight < _LEAST_WEIGHT
 
 
 def _explained_share(validation: Validation, training: TrainingSet) -> float:
@@ -75,14 +84,8 @@ def _explained_share(validation: Validation, training: TrainingSet) -> float:
 
 
 def _whole_fits(
-    members: list[Member],
-    training: TrainingSet,
-    params: Params,
-    console: Console,
-    store: TrialStore | None,
-    may_refine: bool = False,
-) -> list[Fit]:
-    planned = [plan_last_fit(member, training, params, may_refine) for member in members]
+    planned: list[LastFit], training: TrainingSet, params: Params, console: Console, store: TrialStore | None
+) -> dict[str, Fit]:
     for fit in planned:
         if (rows := fit.request.settings.get("max_rows") or np.inf) < len(training.rows):
             console.say(f"{fit.name} is fitted on {rows:,} of the {len(training.rows):,} training rows.")
@@ -102,13 +105,12 @@ def _whole_fits(
 
         while wait(futures.values(), timeout=1).not_done:
             share = np.average([share_done(fit) for fit in planned], weights=[fit.work for fit in planned])
-            progress.update(float(share), counted(len(members), "member"))
+            progress.update(float(share), counted(len(planned), "member"))
     finally:
         progress.close()
         executor.close()
-    results = [futures[member.name].result() for member in members]
-    for member, result in zip(members, results, strict=True):
-        if isinstance(result, Failure):
-            advice = f"Check families.{member.family}. The cause:\n{result.message}"
-            raise FoldwiseError(f"{member.name} failed on all the training rows. {advice}")
-    return results
+    for fit in planned:
+        if isinstance(result := futures[fit.name].result(), Failure):
+            advice = f"Check families.{fit.request.family}. The cause:\n{result.message}"
+            raise FoldwiseError(f"{fit.name} failed on all the training rows. {advice}")
+    return {name: merge_stumps(future.result()) for name, future in futures.items()}

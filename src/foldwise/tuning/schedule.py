@@ -1,6 +1,6 @@
 """Which trials a family runs, as params.yaml and the table decide."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,8 @@ from foldwise.tuning.starts import starts_of
 from foldwise.tuning.strategies import Listed, RandomSearch, Strategy, grid
 from foldwise.tuning.target import fitting_targets, per_unit, training_loss
 
+_LEAST_HEAT_ROWS = 50_000  # that a fold learns from
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -31,25 +33,42 @@ class Schedule:
     strategy: Strategy
     budget: Budget
     trials: int | None  # a fixed number, in place of the budget
+    proposed: list[Hyperparameters] = field(default_factory=list)
 
     def request(self, number: int, losses: list[float]) -> FitRequest:
-        settings = self.strategy.propose(number, losses)
+        if number == len(self.proposed):
+            self.proposed.append(self.strategy.propose(number, losses))
+        settings = self.proposed[number]
         written = [name for name in self.written if name in settings]
         return FitRequest(self.name, self.estimator, number, self.budget.afford(settings, written))
+
+    def heats(self) -> list[FitRequest]:
+        """On many rows, the first starts on a quarter of theirs, which ranks them almost as well."""
+        count = min(self.strategy.starts, self.budget.least_trials, self._most_trials)
+        if count < 3 or self.budget.shape({"features": "plain"}).rows < _LEAST_HEAT_ROWS:
+            return []
+        return [
+            replace(each, settings=each.settings | {"max_rows": self.budget.shape(each.settings).rows // 4})
+            for each in (self.request(number, []) for number in range(count))
+        ]
 
     def expected_work(self, request: FitRequest) -> float:
         one_fit = self.budget.family.work(request.settings, self.budget.shape(request.settings))
         return one_fit * len(self.budget.training.folds)
 
     def admits(self, number: int, spent: float) -> bool:
-        if number >= min(self.strategy.size, self.trials or self.budget.most_trials):
+        if number >= self._most_trials:
             return False
         return self.trials is not None or number < self.budget.least_trials or spent < self._total
 
     def share_done(self, trials: int, spent: float) -> float:
-        by_count = trials / min(self.strategy.size, self.trials or self.budget.most_trials)
+        by_count = trials / self._most_trials
         by_work = min(spent / self._total, trials / self.budget.least_trials)
         return by_count if self.trials else min(max(by_count, by_work), 1)
+
+    @property
+    def _most_trials(self) -> int:
+        return int(min(self.strategy.size, self.trials or self.budget.most_trials))
 
     @property
     def _total(self) -> float:

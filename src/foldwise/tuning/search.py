@@ -1,5 +1,7 @@
 """One family's search: draw trials, race their pilots, and cross-validate those that stay in.
 
+On many rows, a heat on a sample comes first, so that a trial meets more rows the longer it stays in.
+
 Pilots are judged in the order of their numbers, and a trial is admitted on what was known `LAG` trials
 before it. So workers stay busy, yet their number and speed never change a decision.
 """
@@ -42,6 +44,7 @@ class Searcher:
         self._schedule, self._executor = schedule, executor
         self._training = schedule.budget.training
         self._judged: list[Trial] = []
+        self._losers: dict[int, Entry] = {}
         self._deadline = time.monotonic() + (max_seconds or math.inf)
         # With time-ordered folds, the last have the most to learn from.
         folds = list(range(len(self._training.folds)))
@@ -51,6 +54,7 @@ class Searcher:
         self._perfect_loss = metrics.perfect_loss(self._task, *self._training.truth(self._pilot_folds))
 
     def run(self, progress: Progress) -> list[tuple[Trial, list[Fit]]]:
+        self._losers = self._run_heats()
         while self._submit_pilots() and self._finishes_in_time(self.entries[len(self._judged)].pilot):
             self._judged.append(self._judge(self.entries[len(self._judged)]))
             spent = sum(trial.work for trial in self._judged)
@@ -65,6 +69,21 @@ class Searcher:
         """A trial's fit on the last fold, before it was cut down to the chosen round."""
         return self.entries[number].pilot.result().results[-1].fit
 
+    def _enter(self, request: FitRequest) -> Entry:
+        return Entry(request, self._executor.submit(run_pilot, request, self._pilot_folds))
+
+    def _run_heats(self) -> dict[int, Entry]:
+        """The trials that end here, by number. The margin is wide, as few rows favour simple models."""
+        entries = [self._enter(request) for request in self._schedule.heats()]
+        pilots = {entry.request.number: entry.pilot.result() for entry in entries}
+        losses = {number: pilot.loss for number, pilot in pilots.items() if not isinstance(pilot, Failure)}
+        margin = 2 * self._schedule.budget.family.start_margin
+        return {
+            number: entries[number]
+            for number, loss in losses.items()
+            if self._trails(loss, min(losses.values()), margin)
+        }
+
     def _submit_pilots(self) -> bool:
         """Whether there is a next trial to judge. Spare workers start pilots that may not be admitted."""
         judged = len(self._judged)
@@ -74,8 +93,9 @@ class Searcher:
                 break
             known = self._judged[: max(number - LAG + 1, 0)]
             losses = [math.nan if trial.pilot_loss is None else trial.pilot_loss for trial in known]
-            request = self._schedule.request(number, losses)
-            self.entries.append(Entry(request, self._executor.submit(run_pilot, request, self._pilot_folds)))
+            self.entries.append(
+                self._losers.get(number) or self._enter(self._schedule.request(number, losses))
+            )
         return judged < len(self.entries) and self._is_admitted(judged)
 
     def _is_admitted(self, number: int) -> bool:
@@ -102,7 +122,7 @@ class Searcher:
         if isinstance(pilot, Failure):
             work = self._schedule.expected_work(request)
             return Trial(request.family, request.number, request.settings, "failed", work, pilot.message)
-        stays_in = self._stays_in(request.number, pilot.loss)
+        stays_in = request.number not in self._losers and self._stays_in(request.number, pilot.loss)
         folds = self._rest_folds if stays_in else []
         entry.rest = [self._executor.submit(run_fold, request, fold, pilot.checkpoints) for fold in folds]
         return Trial(
@@ -112,15 +132,18 @@ class Searcher:
         )  # fmt: skip
 
     def _stays_in(self, number: int, loss: float) -> bool:
-        earlier = [trial.pilot_loss for trial in self._judged if trial.pilot_loss is not None]
+        earlier = [trial.pilot_loss or 0.0 for trial in self._judged if trial.status == "complete"]
         if self._schedule.strategy.is_exhaustive or not earlier:
             return True
+        is_start = number < self._schedule.strategy.starts
+        margin = self._schedule.budget.family.start_margin if is_start else _DRAW_MARGIN
+        return not self._trails(loss, min(earlier), margin)
+
+    def _trails(self, loss: float, best: float, margin: float) -> bool:
         metric, perfect = metrics.describe(self._task.metric, self._task), self._perfect_loss
         rows = sum(len(self._training.folds[fold].valid) for fold in self._pilot_folds)
-        family = self._schedule.budget.family
-        margin = family.start_margin if number < self._schedule.strategy.starts else _DRAW_MARGIN
         noise = (0.5 if metric.kind == "smooth" else 2) / math.sqrt(rows)
-        return not loss - perfect > (min(earlier) - perfect) * (1 + margin + noise)
+        return loss - perfect > (best - perfect) * (1 + margin + noise)
 
     def _work(self, request: FitRequest, pilot: Pilot, more_folds: int) -> float:
         family, shape = self._schedule.budget.family, self._schedule.budget.shape(request.settings)

@@ -18,6 +18,7 @@ from foldwise.schema.columns import Schema
 from foldwise.schema.table import Table
 from foldwise.selection.selector import Selector, Validation
 from foldwise.selection.sharing import shareable_schema
+from foldwise.selection.stumps import merge_stumps
 from foldwise.selection.threshold import check_decision_params
 from foldwise.selection.uncertainty import fit_uncertainty
 from foldwise.splitting.plan import Plan
@@ -51,7 +52,7 @@ def train(
             trial.rounds,
             weight,
             trial.correction,
-            fits_of(trial.family)[trial.number],
+            [merge_stumps(fit) for fit in fits_of(trial.family)[trial.number]],
         )
         for trial, weight in zip(trials, choice.weights.tolist(), strict=True)
         if weight

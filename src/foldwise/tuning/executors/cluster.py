@@ -120,8 +120,8 @@ class Cluster:
             while len(self._running) >= max(sum(self._client.nthreads().values()), 1):
                 self._running = wait(self._running, _RECOUNT_SECONDS, FIRST_COMPLETED).not_done
             running = self._executor.submit(_run, self._name, call)
-        except Exception:  # a client that has lost its scheduler fails in several ways
-            result.set_exception(self._lost())
+        except Exception as error:  # a client that has lost its scheduler fails in several ways
+            result.set_exception(self._lost(error))
         else:
             self._running.add(running)
             running.add_done_callback(partial(self._pass_on, result))
@@ -134,13 +134,14 @@ class Cluster:
             result.set_exception(
                 FoldwiseError(f"{self._about}, where a trial killed several workers. {advice}")
             )
-        except CancelledError:
-            result.set_exception(self._lost())
+        except CancelledError as error:
+            result.set_exception(self._lost(error))
         except BaseException as error:
             result.set_exception(error)
 
-    def _lost(self) -> FoldwiseError:
-        return FoldwiseError(f"{self._about}, which stopped answering. Run again: finished trials are kept.")
+    def _lost(self, cause: BaseException) -> FoldwiseError:
+        advice = "Run again: finished trials are kept."
+        return FoldwiseError(f"{self._about}, which stopped answering ({type(cause).__name__}). {advice}")
 
 
 class _Data(distributed.WorkerPlugin):
