@@ -12,7 +12,7 @@ run: setup
 	$(BIN)/dvc repro
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m "not slow"
 	@command -v chromium > /dev/null || echo "The browser tests were skipped. Install chromium to run them."
 
 test-all: test

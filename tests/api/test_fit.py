@@ -101,6 +101,7 @@ def test_own_test_rows_are_the_ones_scored():
     assert (result.predictions.fold == "test").sum() == 70
 
 
+@pytest.mark.slow
 def test_a_project_reproduces_the_result_with_the_users_code(tmp_path):
     """In a process of its own, with as many BLAS threads as a notebook has."""
     (tmp_path / "mine.py").write_text(

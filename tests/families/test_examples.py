@@ -31,6 +31,7 @@ def test_xor_and_a_ring_need_degree_two(example):
     assert (found["degree 2"] > 0.95).all()
 
 
+@pytest.mark.slow
 def test_a_tree_and_a_booster_overfit_but_a_forest_does_not(example):
     curves = example("overfitting").curves()
     for curve in (curves["tree"], curves["booster"]):

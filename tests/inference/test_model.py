@@ -45,7 +45,7 @@ def test_the_model_is_the_weighted_mean_of_its_fits(models, task):
             np.average(
                 [fit.predict(fit.recipe.apply(matrix)) for fit in [*member.fits, member.whole]],
                 axis=0,
-                weights=[1] * 5 + [5 * member.whole_share / (1 - member.whole_share)],
+                weights=[(1 - member.whole_share) / 5] * 5 + [member.whole_share],
             )
         )
         for member in model.members

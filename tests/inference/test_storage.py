@@ -31,6 +31,7 @@ def project(tmp_path_factory):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.slow
 def test_a_new_process_predicts_the_same_without_the_learners(tmp_path, family):
     frame = make_frame("regression", 200)
     frame["note"] = [f"the {row.colour} parcel number {row.Index % 90} came" for row in frame.itertuples()]

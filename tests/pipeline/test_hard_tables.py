@@ -102,6 +102,7 @@ def test_labels_come_back_as_written(tmp_path, labels):
 
 @pytest.mark.parametrize("task", ["binary", "regression"])
 @pytest.mark.parametrize("column", ["a", "colour", "note", "day", "flag", "constant"])
+@pytest.mark.slow
 def test_one_column_of_any_type_is_enough(tmp_path, task, column):
     frame = make_frame(task, 100)
     frame["note"] = [f"the {row.colour} parcel of {row.b} came" for row in frame.itertuples()]

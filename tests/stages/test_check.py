@@ -147,6 +147,7 @@ def test_an_address_leads_to_import_url(project):
     assert "secret" not in str(refusal.value)
 
 
+@pytest.mark.slow
 def test_a_stage_that_writes_the_test_file_runs_before_it_is_read(tmp_path):
     project = Project.make(tmp_path, make_frame(rows=60))
     copy = "stages:\n  copy: {cmd: cp newest.csv test.csv, deps: [newest.csv], outs: [test.csv]}\n"

@@ -219,6 +219,7 @@ def test_an_abandoned_run_is_closed_but_not_someone_elses(copy, monkeypatch):
     assert [run.info.status for run in store.parents()] == ["FINISHED", "RUNNING", "KILLED"]
 
 
+@pytest.mark.slow
 def test_a_deleted_store_is_made_again(logged, copy):
     copy.run("track", "track")
     (copy.folder / "mlflow.db").write_bytes(b"")  # as good as the empty store that `mlflow ui` would make
