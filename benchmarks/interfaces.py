@@ -26,6 +26,8 @@ from sklearn.pipeline import make_pipeline
 
 import foldwise
 
+EXPLAINED_ROWS = 2000
+
 type Jobs = dict[str, Callable[[], object]]
 
 
@@ -52,6 +54,7 @@ def ways_to_train(frame: pd.DataFrame, result: foldwise.Result) -> Jobs:
 
 def ways_to_use(frame: pd.DataFrame, result: foldwise.Result) -> Jobs:
     frame.to_csv("new.csv", index=False)
+    frame.head(EXPLAINED_ROWS).to_csv("few.csv", index=False)
     result.save("model")
     result.model.predict_table(frame.head(100))  # loads the kernels
 
@@ -63,7 +66,9 @@ def ways_to_use(frame: pd.DataFrame, result: foldwise.Result) -> Jobs:
         "`foldwise.load`": partial(foldwise.load, "model"),
         "`result.report`": partial(result.report, "report.html"),
         "`foldwise predict`": run("predict", "new.csv", "--out", "scored.csv"),
-        "with `--reasons 3`": run("predict", "new.csv", "--out", "reasons.csv", "--reasons", "3"),
+        "with `--reasons 3`, on 2,000 rows": run(
+            "predict", "few.csv", "--out", "reasons.csv", "--reasons", "3"
+        ),
         **{
             f"`export --format {form}`": run("export", form, "--format", form) for form in ("package", "onnx")
         },

@@ -1,6 +1,7 @@
 """One-hot, count and out-of-fold target encoding, of categories, repeated numbers and pairs of them."""
 
 import numpy as np
+import pandas as pd
 
 from foldwise.core.privacy import FEWEST_ROWS
 from foldwise.features.rows import Rows
@@ -62,7 +63,7 @@ def rank_levels(rows: Rows, index: int, most: int) -> Encoded:
 
 def _common_keys(rows: Rows, inputs: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The keys that are on enough rows to be stored, and each row's place among them. Rare ones come last."""
-    keys, at = np.unique(level_keys(rows.matrix, inputs), return_inverse=True)
+    at, keys = pd.factorize(level_keys(rows.matrix, inputs), sort=True)  # hashing spares a sort of every row
     is_common = np.bincount(at, rows.weights > 0) >= FEWEST_ROWS
     if [rows.encoder.inputs[index].kind for index in inputs] == ["category"]:
         is_common &= keys != value_bits(np.array([UNKNOWN], np.float32))
