@@ -1,6 +1,6 @@
 """Time each way of training and of using a model, on a small and a large table, to find the slow ones.
 
-    python benchmarks/interfaces.py [--rows 2000 100000]
+    python benchmarks/interfaces.py [--rows 2000 50000]
 
 The tables are those of scale.py, and the effort is `quick`. A way of training is shown over a plain
 `foldwise.fit`, and a way of predicting over `predict_table` on the same rows.
@@ -96,6 +96,6 @@ def measure(rows: int) -> pd.Series:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--rows", type=int, nargs="+", default=[2000, 100_000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[2000, 50_000])
     table = pd.DataFrame({f"{rows:,} rows": measure(rows) for rows in parser.parse_args().rows})
     print(markdown(table.rename_axis("What").reset_index()))
