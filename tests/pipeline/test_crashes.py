@@ -59,6 +59,8 @@ def searching(project):
 
 def test_a_killed_run_resumes_to_the_same_bytes(project, first_run, expected):
     with searching(project) as process:
+        os.killpg(process.pid, signal.SIGSTOP)
+        (project.folder / ".dvc/tmp/rwlock").write_bytes(b"")  # as if DVC had been rewriting it
         os.killpg(process.pid, signal.SIGKILL)
     assert project.contents() == first_run.contents() != expected
     assert len(project.model.predict(FRAME)) == len(FRAME)

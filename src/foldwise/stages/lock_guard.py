@@ -1,9 +1,10 @@
-"""Outlives a `dvc repro`, and puts dvc.lock back if DVC was killed while writing it.
+"""Outlives a `dvc repro`, and mends DVC's lock files if it was killed while writing one.
 
-DVC rewrites the file in place after every stage, and refuses to start from what a kill leaves of it. So no
-stage of ours could mend it. An older lock is safe: DVC reruns, or restores, whatever differs from it.
+DVC rewrites them in place around every stage, and refuses to start from what a kill leaves of them. So no
+stage of ours could mend them. An older dvc.lock is safe: DVC reruns, or restores, whatever differs from it.
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -15,6 +16,7 @@ import psutil
 from foldwise.core.files import atomic
 
 LOCK = Path("dvc.lock")
+_IN_USE = Path(os.environ.get("DVC_ROOT", ""), ".dvc/tmp/rwlock")  # the files that running stages hold
 _POLL_SECONDS = 0.05  # far less than the next `dvc repro` takes to start
 
 
@@ -44,6 +46,17 @@ def _watch(pid: int, earlier: bytes) -> None:
         if earlier:
             with atomic(LOCK) as partial:
                 partial.write_bytes(earlier)
+    if _stays_empty(_IN_USE):
+        _IN_USE.unlink()
+
+
+def _stays_empty(file: Path) -> bool:
+    """Another DVC process may be writing it just now."""
+    for _ in range(3):
+        if not file.exists() or file.stat().st_size:
+            return False
+        time.sleep(_POLL_SECONDS)
+    return not file.stat().st_size
 
 
 if __name__ == "__main__":

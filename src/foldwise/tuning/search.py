@@ -143,7 +143,7 @@ class Searcher:
         metric, perfect = metrics.describe(self._task.metric, self._task), self._perfect_loss
         rows = sum(len(self._training.folds[fold].valid) for fold in self._pilot_folds)
         noise = (0.5 if metric.kind == "smooth" else 2) / math.sqrt(rows)
-        return loss - perfect > (best - perfect) * (1 + margin + noise)
+        return loss > best and loss - perfect > (best - perfect) * (1 + margin + noise)
 
     def _work(self, request: FitRequest, pilot: Pilot, more_folds: int) -> float:
         family, shape = self._schedule.budget.family, self._schedule.budget.shape(request.settings)
