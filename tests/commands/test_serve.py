@@ -63,9 +63,10 @@ def test_csv_is_read_as_a_file_is(server):
     ],
 )
 def test_a_bad_request_is_told_why_and_is_not_logged(server, body, words):
+    logged = server.log.read_text()
     status, answer = server.ask("/invocations", body)
     assert (status, words in answer["message"]) == (400, True), answer
-    assert len(server.log.read_text().splitlines()) == 1
+    assert server.log.read_text() == logged
 
 
 def test_too_much_is_refused_before_it_is_read(server):
